@@ -4,7 +4,7 @@ from shortcut import checks
 from shortcut.book import chapter, material
 from shortcut.book import outputs as show
 from shortcut.book.plans import Part
-from shortcut.data.assets import DIGITS, PHOTOGRAPHS
+from shortcut.data.assets import DIGITS, DRAWN_BIRDS, DRAWN_SCENES, PHOTOGRAPHS
 from shortcut.learners.learner import with_epochs
 from shortcut.learners.resnet import RECIPES
 from shortcut.studies import effects
@@ -15,6 +15,8 @@ from shortcut.tasks.reference import lda_scores
 
 __all__ = [
     "DIGITS",
+    "DRAWN_BIRDS",
+    "DRAWN_SCENES",
     "PHOTOGRAPHS",
     "RECIPES",
     "Chapter",

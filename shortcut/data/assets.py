@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from shortcut import checks
-from shortcut.data import files, stand_in
+from shortcut.data import drawn_birds, drawn_scenes, files, stand_in
 from shortcut.data.layouts import CELEBA_ATTRIBUTES, READERS, Columns, Index, read_index
 
 HASHED_IMAGES, HASHED_SAMPLE = 20_000, 2000
@@ -24,6 +24,8 @@ TITLES = {
     "backgrounds": "backgrounds",
     "digits": "stand-in digits",
     "photographs": "crops of two photographs",
+    "drawn birds": "drawn birds",
+    "drawn scenes": "drawn water and forest",
     "resnet50": "ResNet-50",
     "reviews": "IMDb reviews",
 }
@@ -53,7 +55,7 @@ class Asset:
 
     @property
     def stands_in(self) -> bool:
-        """Whether it is made from what scikit-learn ships."""
+        """Whether it is drawn by this package, or made from what scikit-learn ships."""
         return self.digest == "stand-in"
 
     @property
@@ -78,6 +80,14 @@ class Asset:
 
 
 DIGITS, PHOTOGRAPHS = Asset("digits", "stand-in"), Asset("photographs", "stand-in")
+DRAWN_BIRDS, DRAWN_SCENES = Asset("drawn birds", "stand-in"), Asset("drawn scenes", "stand-in")
+# Runs are keyed by a stand-in's name alone, so other pixels need another name.
+STAND_INS = {
+    DIGITS.name: stand_in.Digits,
+    PHOTOGRAPHS.name: stand_in.Photographs,
+    DRAWN_BIRDS.name: drawn_birds.Birds,
+    DRAWN_SCENES.name: drawn_scenes.Scenes,
+}
 
 
 def dataset(
@@ -184,7 +194,7 @@ class Images:
             raise ValueError(f"The {asset.name} data are not on this machine. Give their path to train on them.")
         self._source: Any
         if asset.stands_in:
-            self._source = stand_in.Digits() if asset == DIGITS else stand_in.Photographs()
+            self._source = STAND_INS[asset.name]()
         else:
             self._source = index_of(asset)
         self._asset, self.rows = asset, self._source.rows

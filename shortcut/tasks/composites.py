@@ -15,11 +15,14 @@ SPECIES_PER_CLASS = 8
 LEAST_PER_CLASS = 8
 CUTS = (0.65, 0.75)  # of each class's birds and backgrounds: training, validation, probes
 CHUNK = 100
+KINDS = {"birds": ("cub", "digits", "drawn birds"), "backgrounds": ("backgrounds", "photographs", "drawn scenes")}
 
 
 @dataclass(frozen=True)
 class Composites:
     """A bird in the centre of a background. With no data given, a digit on a photograph stands in.
+
+    `DRAWN_BIRDS` and `DRAWN_SCENES` need no download either, and look like the experiment.
 
     `bird_size` is the bird's longer side over the image's. The five settings after it change the background
     alone; `cutoff` is in cycles an image, and the noises' amplitudes are out of 255. No bird or background
@@ -46,7 +49,7 @@ class Composites:
     probe_bird_size: float | None = None
 
     def __post_init__(self) -> None:
-        for name, kinds in (("birds", ("cub", "digits")), ("backgrounds", ("backgrounds", "photographs"))):
+        for name, kinds in KINDS.items():
             asset = check_dataset(name, getattr(self, name))
             if asset.name not in kinds:
                 raise ValueError(f"{name} must be a {kinds[0]} data set, not {asset}")
