@@ -11,15 +11,16 @@ import pandas as pd
 if TYPE_CHECKING:
     from PIL import Image
 
-PER_CLASS, SPECIES = 600, 8
+SPECIES, PER_SPECIES = 8, 75
+PER_CLASS = SPECIES * PER_SPECIES
 SIDE = 224  # of a bird, the longer, in pixels
 WHITE, CREAM, YELLOW, ORANGE = (250, 248, 242), (244, 222, 178), (252, 212, 60), (246, 142, 44)
 RED, PINK, CHESTNUT, SLATE = (218, 56, 44), (246, 168, 170), (172, 96, 52), (92, 84, 96)
 BILL, INK = (255, 168, 20), (38, 28, 26)
-# Body, head and wing. Both classes wear each, so colour says nothing of class; none is the blue or green of a scene.
+# Body, head and wing. Both classes wear each, so that shape tells them apart; none is a scene's blue or green.
 PLUMAGES = np.array([
-    (WHITE, WHITE, CREAM), (YELLOW, YELLOW, CHESTNUT), (CREAM, CHESTNUT, CHESTNUT), (RED, RED, SLATE),
-    (WHITE, SLATE, SLATE), (ORANGE, CREAM, CHESTNUT), (PINK, WHITE, RED), (CREAM, RED, ORANGE),
+    (YELLOW, YELLOW, CHESTNUT), (RED, RED, SLATE), (CREAM, CHESTNUT, CHESTNUT), (WHITE, SLATE, SLATE),
+    (ORANGE, CREAM, CHESTNUT), (CREAM, RED, ORANGE), (PINK, WHITE, RED), (WHITE, WHITE, CREAM),
 ])  # fmt: skip
 
 Shapes = list[tuple[str, np.ndarray]]  # a part's name and its outline, back to front; points are x + iy, with y up
@@ -28,22 +29,22 @@ Shapes = list[tuple[str, np.ndarray]]  # a part's name and its outline, back to 
 class Birds:
     """A species has a build and a plumage; each bird has its own pose, proportions and tint."""
 
-    rows = pd.DataFrame(
-        {"core": np.repeat([-1, 1], PER_CLASS), "species": np.repeat(np.arange(2 * SPECIES), PER_CLASS // SPECIES)}
-    )
+    rows = pd.DataFrame({"core": np.repeat([-1, 1], PER_CLASS), "species": np.arange(2 * PER_CLASS) // PER_SPECIES})
 
     def open(self, row: int) -> Image.Image:
         """The bird, cropped to its mask, which is the alpha channel."""
         from PIL import Image, ImageDraw
 
         rng = np.random.default_rng([1, row])
-        swims, species = divmod(row // (PER_CLASS // SPECIES), SPECIES)
-        build = (species * 3 % SPECIES + rng.random()) / SPECIES
+        swims, species = divmod(row // PER_SPECIES, SPECIES)
+        build = (species + rng.random()) / SPECIES
         shapes = (_swimmer if swims else _percher)(build, rng)
         points = np.concatenate([outline for _, outline in shapes]) * np.exp(1j * rng.uniform(-0.17, 0.17))
         xy = np.column_stack([points.real * rng.choice([-1, 1]) * rng.uniform(0.9, 1.1), -points.imag])
         xy = (xy - xy.min(axis=0)) * SIDE / np.ptp(xy, axis=0).max() + 4
-        body, head, wing = np.clip(PLUMAGES[species] + rng.normal(0, 10, 3) + rng.normal(0, 5, (3, 1)), 0, 255)
+        # The parts' shares of a bird differ a little by class, so their shades vary, to blur that cue.
+        shades = PLUMAGES[species] * rng.uniform((0.88, 0.8, 0.7), (1.08, 1.2, 1.3), 3)[:, None]
+        body, head, wing = np.clip(shades + rng.normal(0, 7, 3), 0, 255)
         fills = {"body": body, "head": head, "wing": wing, "feather": wing * 0.8, "breast": body * 0.7 + 76}
         colours = {part: tuple(map(int, fill)) for part, fill in fills.items()} | {"bill": BILL, "eye": INK}
         ends = np.cumsum([len(outline) for _, outline in shapes])
@@ -60,29 +61,19 @@ class Birds:
 
 def _swimmer(build: float, rng: np.random.Generator) -> Shapes:
     """From a duck, at a build of 0, to a swan, at 1."""
-    tail, lean = -1.25 + 1j * rng.uniform(0.35, 0.7), rng.uniform(-0.12, 0.2)
-    head, size = 0.68 + lean + 1j * (0.72 + 0.62 * build**2), 0.27 - 0.08 * build
-    gaze, bend, width = size * np.exp(1j * rng.uniform(-0.45, 0.1)), 0.2 * build, 0.7 * size
+    tail, lean = -1.15 + 1j * rng.uniform(0.35, 0.7), rng.uniform(-0.12, 0.2)
+    head, size = 0.68 + lean + 1j * (0.76 + 0.62 * build**2), 0.32 - 0.12 * build
+    gaze, bend, width = size * np.exp(1j * rng.uniform(-0.45, 0.1)), 0.2 * build, 0.65 * size
     spine = np.array([0.55 - 0.1j, 0.66 + bend + 0.28j, head - 0.06 - bend - (0.2 + bend) * 1j, head - 0.08 + 0.12j])
     half = width * np.array([1.7, 1, 0.85, 1])
-    body = [
-        tail,
-        tail,
-        -0.7 + 0.3j,
-        -0.1 + 0.52j,
-        0.5 + 0.3j,
-        1 + 0.25j,
-        1 - 0.3j,
-        0.7 - 0.3j,
-        -0.5 - 0.3j,
-        -0.95 - 0.3j,
-    ]
+    back = [tail, tail, -0.65 + 0.32j, -0.1 + 0.62j, 0.45 + 0.32j, 0.85 + 0.36j]
+    belly = [1.06 - 0.05j, 0.8 - 0.38j, -0.1 - 0.4j, -0.85 - 0.34j]
     bill = [0.5 + 0.4j, 1.4 - 0.05j, 2.25 + 0.05j, 2.2 - 0.55j, 1.2 - 0.6j, 0.5 - 0.6j]
     return [
         ("head", _curve(*(spine - half), *(spine + half)[::-1])),
-        ("body", _curve(*body)),
+        ("body", _curve(*back, *belly)),
         ("breast", _oval(0.66 - 0.02j, 0.28, 0.22)),
-        *_wing(0.42 + 0.1j, 1.3 * np.exp(-1j * rng.uniform(0.02, 0.4))),
+        *_wing(0.45 + 0.04j, rng.uniform(1.25, 1.7) * np.exp(-1j * rng.uniform(0.02, 0.4))),
         ("bill", head + gaze * _curve(*bill)),
         ("head", head + gaze * _oval(0, 1.08, 0.92)),
         ("eye", head + gaze * _oval(0.38 + 0.22j, 0.19, 0.19)),
@@ -94,15 +85,19 @@ def _percher(build: float, rng: np.random.Generator) -> Shapes:
     upright, plump = np.exp(1j * rng.uniform(0.45, 0.95)), 0.56 - 0.12 * build
     head, gaze = (0.72 + 0.1j) * upright, rng.uniform(0.33, 0.38) * np.exp(1j * rng.uniform(-0.25, 0.35))
     tail = (0.85 + 0.4 * build) * upright * np.exp(-1j * rng.uniform(0, 0.7))
-    leg = np.array([0, -0.05 - 0.55j, 0.05 - 0.86j, -0.13 - 0.92j, -0.12 - 0.96j, 0.3 - 0.96j, 0.11 - 0.87j, 0.01 - 0.55j, 0.08])  # fmt: skip
+    foot = np.array([-0.01 + 0.06j, -0.16, -0.15 - 0.02j, 0.22 - 0.02j, 0.04 + 0.06j]) - 0.92j
+    leg = np.array([0, -0.05 - 0.55j, *foot, -0.55j, 0.06])
     crest = [("head", head + gaze * np.array([0.6 + 0.7j, -0.9 + 1.55j, -0.9 + 0.2j]))] if 0.125 <= build < 0.25 else []
-    body = [-1.05 + 0.05j, -0.3 + 0.85j * plump, 0.7 + 1.05j * plump, 0.85 - 0.6j * plump, 0.25 - 1.3j * plump, -0.45 - 0.9j * plump]  # fmt: skip
+    body = np.array([-1.05, -0.3, 0.7, 0.85, 0.25, -0.45]) + 1j * plump * np.array([0.1, 0.85, 1.05, -0.6, -1.3, -0.9])
     return [
         *(("bill", (leg + step) * rng.uniform(0.97, 1.03)) for step in (-0.16, rng.uniform(0.08, 0.22))),
-        ("wing", -0.55 * upright + tail * np.array([0.13j, -1 + 0.14j, -0.92, -1 - 0.12j, -0.13j])),
+        (
+            rng.choice(["body", "wing"]),
+            -0.55 * upright + tail * np.array([0.13j, -1 + 0.14j, -0.92, -1 - 0.12j, -0.13j]),
+        ),
         ("body", upright * _curve(*body)),
         ("breast", upright * _oval(0.15 - 0.45j * plump, 0.45, 0.5 * plump)),
-        *_wing((0.42 + 0.12j) * upright, 1.25 * upright * np.exp(-1j * rng.uniform(-0.1, 0.3))),
+        *_wing((0.42 + 0.12j) * upright, rng.uniform(0.95, 1.3) * upright * np.exp(-1j * rng.uniform(-0.1, 0.3))),
         ("bill", head + gaze * np.array([0.8 + 0.28j, 1.6 + 0.2 * build, 0.8 - 0.28j])),
         *crest,
         ("head", head + gaze * _oval(0, 1.02, 0.98)),

@@ -77,10 +77,10 @@ def _forest(draw: ImageDraw.ImageDraw, rng: np.random.Generator) -> None:
     # A canopy above and undergrowth below: dark clumps, and leaves over them.
     x, y = rng.uniform(0, SIDE, 22), np.r_[rng.uniform(0, 90, 15), rng.uniform(SIDE - 40, SIDE, 7)]
     _ovals(draw, x, y, rng.uniform(35, 65, 22), rng.uniform(22, 40, 22), green * rng.uniform(0.5, 0.85, (22, 1)))
-    count = 330
-    centres = rng.choice(x + 1j * y, count) + rng.normal(0, 34, count) + 1j * rng.normal(0, 26, count)
-    leaves = rng.uniform(7, 15, count) * np.exp(1j * rng.uniform(0, np.pi, count))
-    colours = _mix(green, (196, 204, 70), rng.random(count) ** 2 * 0.8) * rng.uniform(0.7, 1.3, (count, 1))
+    n = 260
+    centres = rng.choice(x + 1j * y, n) + rng.normal(0, 34, n) + 1j * rng.normal(0, 26, n)
+    leaves = rng.uniform(8, 16, n) * np.exp(1j * rng.uniform(0, np.pi, n))
+    colours = _mix(green, (196, 204, 70), rng.random(n) ** 2 * 0.8) * rng.uniform(0.7, 1.3, (n, 1))
     leaf = [-1, -0.4 + 0.45j, 0.3 + 0.4j, 1.1, 0.3 - 0.4j, -0.4 - 0.45j]
     _polygons(draw, centres[:, None] + np.outer(leaves, leaf), colours)
 
