@@ -33,8 +33,15 @@ def decide(logits: np.ndarray) -> np.ndarray:
     return (logits[:, 0] > 0).astype(int) if logits.shape[1] == 1 else logits.argmax(axis=1)
 
 
-def fit(matrix: Matrix, rows: np.ndarray, classes: np.ndarray, groups: np.ndarray | None, seed: int) -> Layer:
-    """Fit on the marked rows, choosing the penalty by cross-validation: for accuracy, or for the worst group.
+def fit(
+    matrix: Matrix,
+    rows: np.ndarray,
+    classes: np.ndarray,
+    groups: np.ndarray | None,
+    seed: int,
+    inverse_penalty: float | None = None,
+) -> Layer:
+    """Fit on the marked rows. A penalty that is not given is cross-validated: for accuracy, or for the worst group.
 
     `groups` number the parts of the classes, and no two classes share one.
     """
@@ -44,7 +51,7 @@ def fit(matrix: Matrix, rows: np.ndarray, classes: np.ndarray, groups: np.ndarra
     x, centre, scale = gathered(matrix, rows)
     classes, groups = classes[rows], groups[rows]
     tuned = _at_most(np.ones(len(x), bool), groups, min(MOST_ROWS, MOST_TUNED_VALUES // matrix.width), balanced, rng)
-    best = _choose(x[tuned], classes[tuned], groups[tuned], balanced, rng)
+    best = inverse_penalty or _choose(x[tuned], classes[tuned], groups[tuned], balanced, rng)
     model = _fitted(None, best, x, classes, _weights(classes, groups) if balanced else None)
     weight = model.coef_.astype(float) / scale
     return Layer(weight, model.intercept_ - weight @ centre, best, len(x))

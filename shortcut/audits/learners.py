@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from shortcut import checks
+from shortcut import checks, measures
 from shortcut.audits.attribute import FIGURES
 from shortcut.audits.audit import audit
 from shortcut.audits.availability import availability
@@ -86,3 +86,18 @@ class Audited(Wrapper):
             if entry[name] is not None
             for part, value in zip(("", "_low", "_high"), (entry[name], *entry[f"{name}_interval"]), strict=True)
         }
+
+
+@dataclass(frozen=True)
+class ByGroup(Wrapper):
+    """A learner whose runs add `group_<n>_accuracy` on the probes, for each of `sc.measures.groups`."""
+
+    METHOD_VERSION: ClassVar[int] = 1
+
+    def measure(self, model: nn.Module, sample: Sample, device: str) -> dict[str, float]:
+        """The extra columns of a run."""
+        from shortcut.learners.scoring import scores
+
+        shortcut, core = sample.probe.z.T
+        right = measures.group_accuracies(scores(model, sample.probe.x, device), core, shortcut)
+        return super().measure(model, sample, device) | {f"group_{n}_accuracy": one for n, one in enumerate(right)}

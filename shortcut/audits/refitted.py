@@ -1,4 +1,4 @@
-"""`shortcut repair` as a learner, so that its figures on real data are stored as any other run's are."""
+"""The last layers of `shortcut repair` as learners, so that their figures are stored as any other run's are."""
 
 from __future__ import annotations
 
@@ -10,16 +10,48 @@ import numpy as np
 import pandas as pd
 
 from shortcut import checks, measures
-from shortcut.audits import repair
+from shortcut.audits import last_layer, repair
 from shortcut.audits.availability import availability
 from shortcut.audits.examples import read_examples
 from shortcut.audits.simulated import recovery
 from shortcut.data.splits import Splits
 from shortcut.learners.learner import Learner
-from shortcut.tasks.sample import Sample
+from shortcut.tasks.sample import Sample, Split
 
 if TYPE_CHECKING:
     from torch import nn
+
+
+@dataclass(frozen=True)
+class Logistic(Learner):
+    """A logistic readout of vectors. With no `inverse_penalty`, cross-validation on the training set chooses one.
+
+    The vectors are first centred, and scaled to a mean squared length of 1.
+    """
+
+    METHOD_VERSION: ClassVar[int] = 1
+
+    inverse_penalty: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.inverse_penalty is not None:
+            checks.settle(self, inverse_penalty=checks.number("inverse_penalty", self.inverse_penalty, 0))
+
+    def fit(self, samples: Sequence[Sample], seeds: Sequence[int], device: str) -> Sequence[nn.Module]:
+        """A linear layer for each sample and seed."""
+        return [self._fit(sample.train, seed) for sample, seed in zip(samples, seeds, strict=True)]
+
+    def _fit(self, train: Split, seed: int) -> nn.Module:
+        examples, every = read_examples(train.x, train.y), np.ones(len(train.y), bool)
+        return _module(last_layer.fit(examples.matrix, every, examples.label.codes, None, seed, self.inverse_penalty))
+
+
+def _module(layer: last_layer.Layer) -> nn.Module:
+    import torch
+
+    model = torch.nn.Linear(layer.weight.shape[1], 1)
+    model.load_state_dict({"weight": torch.tensor(layer.weight), "bias": torch.tensor(layer.bias)})
+    return model
 
 
 @dataclass(frozen=True)
@@ -43,8 +75,6 @@ class Refitted(Learner):
         return [self._fit(sample, seed) for sample, seed in zip(samples, seeds, strict=True)]
 
     def _fit(self, sample: Sample, seed: int) -> nn.Module:
-        import torch
-
         if sample.train.z is None or sample.val.z is None:
             raise ValueError("Refitted is judged by the true groups, so it needs z in training and validation")
         x, y, z = (np.concatenate([getattr(part, name) for part in (sample.train, sample.val)]) for name in "xyz")
@@ -59,8 +89,7 @@ class Refitted(Learner):
             layer = repair.plain_layer(examples, train, seed)
         else:
             layer = repair.repair(examples, Splits(train, ~train, np.zeros_like(train)), by, seed).layer
-        model = torch.nn.Linear(x.shape[1], 1)
-        model.load_state_dict({"weight": torch.tensor(layer.weight), "bias": torch.tensor(layer.bias)})
+        model = _module(layer)
         model.found = found | {"inverse_penalty": layer.inverse_penalty}  # type: ignore[assignment]
         return model
 

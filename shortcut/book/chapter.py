@@ -132,10 +132,12 @@ class Chapter:
         """Declare the fresh seeds with which `Plan.settle` decides an open test.
 
         Their number was fixed for the chapter's own settings, so with any changed, or at `quick`, the plan is empty.
+        It was fixed for the data too, so a sample on a data set is read if it is stored, and never trained.
         """
         applies = self.settings.scale != "quick" and self.changed.keys() <= {"reliance_form"}
         fresh = [part._replace(seeds=range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + seeds)) for part in parts if applies]
-        return self.combine(fresh, name=f"{name}, second sample")
+        plan = Plan.of(self, fresh, name=f"{name}, second sample")
+        return self.adopt(Plan.of(self, []) if plan.assets and self.runner.missing(plan.runs) else plan)
 
     def add(self, runs: list[Run], live: bool = False) -> Plan:
         """Declare some runs as one plan."""

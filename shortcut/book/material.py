@@ -121,7 +121,7 @@ def credit(plan: Plan) -> str:
     seeds = " to ".join(map(str, sorted({min(cells), max(cells)})))
     text = f"Data: {data}. Network: {network}. Seeds: {seeds}."
     if any(asset.stands_in for asset in assets):
-        return f"{text} **This is the stand-in, and says nothing of birds.**"
+        return f"{text} **This is the stand-in, and says nothing of real birds.**"
     if not all(asset.present for asset in assets):
         return f"{text} These are stored runs on [real images](../book/guide/data.md), not rechecked in this build."
     return text

@@ -9,45 +9,64 @@ import numpy as np
 from shortcut import checks
 from shortcut.data import files
 from shortcut.data.assets import Asset, check_dataset, index_of
+from shortcut.data.layouts import Index
 from shortcut.data.reviews import planted, read_reviews
 from shortcut.learners import devices
+from shortcut.tasks.natural import Natural
 from shortcut.tasks.randomness import stream
 from shortcut.tasks.sample import Probe, Sample, Split
 
 
 @dataclass(frozen=True)
 class Embedded:
-    """A data set's own splits, whole, as a backbone's features. The probes are its test images.
+    """Images as a backbone's features: those that a `Natural` task draws, or a data set's own splits, whole.
 
-    Each file goes through the backbone's own preprocessing, and only the features are held in memory.
+    The probes of a data set are its test images. Each file goes through the backbone's own preprocessing, whatever a
+    task's `image_size`, and only the features are held in memory.
     """
 
     METHOD_VERSION: ClassVar[int] = 1
 
-    data: Asset
+    data: Asset | Natural
     weights: Asset
 
     def __post_init__(self) -> None:
-        if not any(check_dataset("data", self.data).splits[4:8]):
+        if not isinstance(self.data, Natural) and not any(check_dataset("data", self.data).splits[4:8]):
             raise ValueError("data must have training, validation and test rows: read it with sc.dataset(..., split=)")
         _check_asset("weights", self.weights, "backbone")
 
     def check(self, seed: int) -> None:
         """Name any image that is missing."""
-        index = index_of(_present(self.data))
-        files.require(index.folder, index.rows["file"].tolist())
+        if isinstance(self.data, Natural):
+            self.data.check(seed)
+        else:
+            index = index_of(_present(self.data))
+            files.require(index.folder, index.rows["file"].tolist())
 
     def sample(self, seed: int) -> Sample:
-        """The same for every seed."""
-        return _of_files(_present(self.data), _present(self.weights))
+        """That of a data set is the same for every seed."""
+        if isinstance(self.data, Natural):
+            return _of_task(self.data, _present(self.weights), seed)
+        return _of_splits(_present(self.data), _present(self.weights))
+
+
+def _features(index: Index, rows: np.ndarray | slice, weights: Asset) -> np.ndarray:
+    from shortcut.learners.backbone import Frozen
+
+    names = index.rows["file"].iloc[rows].tolist()
+    return Frozen(weights).features_of_files(index.folder, names, devices.resolve("auto"))
+
+
+@lru_cache(8)
+def _of_task(task: Natural, weights: Asset, seed: int) -> Sample:
+    index = index_of(_present(task.data))
+    return task.sample_of([_features(index, rows, weights) for rows in task.rows(seed)])
 
 
 @lru_cache(1)
-def _of_files(data: Asset, weights: Asset) -> Sample:
-    from shortcut.learners.backbone import Frozen
-
+def _of_splits(data: Asset, weights: Asset) -> Sample:
     index = index_of(data)
-    x = Frozen(weights).features_of_files(index.folder, index.rows["file"].tolist(), devices.resolve("auto"))
+    x = _features(index, slice(None), weights)
     return _sample(x, index.rows[["shortcut", "core"]].to_numpy(), index.rows["split"].to_numpy())
 
 

@@ -93,7 +93,12 @@ class Natural:
     def sample(self, seed: int) -> Sample:
         """Images as bytes, rows × 3 × size × size."""
         source = images(self.data)
-        *splits, probe = (np.stack([source.picture(row, self.image_size) for row in part]) for part in self.rows(seed))
+        parts = [np.stack([source.picture(row, self.image_size) for row in part]) for part in self.rows(seed)]
+        return self.sample_of(parts)
+
+    def sample_of(self, inputs: list[np.ndarray]) -> Sample:
+        """The sample with these inputs for its `rows`."""
+        *splits, probe = inputs
         train, val = (
             Split(x, y, z) for x, (z, y) in zip(splits, self._designs(self.shortcut_predictivity), strict=True)
         )
