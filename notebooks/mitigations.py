@@ -457,7 +457,7 @@ chapter.claim("birds-path", OURS, statement, tests, on=birds, needs=needs)
 #
 # To compare with the literature, we repeat this on all of Waterbirds at 224 px. Its validation split has as many birds on
 # the unusual background as on the usual one, and every setting is chosen there. The published figures come from a ResNet-50 that
-# is fine-tuned, as {cite:t}`kirichenko2023` list them, and ours is frozen.
+# is fine-tuned, and ours is frozen.
 # [The manual](../book/guide/mitigations.md#against-the-originals) says where else each method departs from its original.
 
 # %%

@@ -14,6 +14,7 @@ from shortcut.audits import last_layer, repair
 from shortcut.audits.availability import availability
 from shortcut.audits.examples import read_examples
 from shortcut.audits.simulated import recovery
+from shortcut.data.matrices import Matrix
 from shortcut.data.splits import Splits
 from shortcut.learners.learner import Learner
 from shortcut.tasks.sample import Sample, Split
@@ -42,8 +43,10 @@ class Logistic(Learner):
         return [self._fit(sample.train, seed) for sample, seed in zip(samples, seeds, strict=True)]
 
     def _fit(self, train: Split, seed: int) -> nn.Module:
-        examples, every = read_examples(train.x, train.y), np.ones(len(train.y), bool)
-        return _module(last_layer.fit(examples.matrix, every, examples.label.codes, None, seed, self.inverse_penalty))
+        if train.x.ndim != 2:
+            raise ValueError(f"Logistic needs a vector a row, such as sc.Embedded gives, not {train.x.shape[1:]}")
+        matrix, classes = Matrix(train.x, train.x.shape), (train.y > 0).astype(int)
+        return _module(last_layer.fit(matrix, np.ones(len(classes), bool), classes, None, seed, self.inverse_penalty))
 
 
 def _module(layer: last_layer.Layer) -> nn.Module:

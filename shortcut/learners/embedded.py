@@ -8,7 +8,7 @@ import numpy as np
 
 from shortcut import checks
 from shortcut.data import files
-from shortcut.data.assets import Asset, check_dataset, index_of
+from shortcut.data.assets import Asset, check_dataset, images, index_of
 from shortcut.data.layouts import Index
 from shortcut.data.reviews import planted, read_reviews
 from shortcut.learners import devices
@@ -59,7 +59,7 @@ def _features(index: Index, rows: np.ndarray | slice, weights: Asset) -> np.ndar
 
 @lru_cache(8)
 def _of_task(task: Natural, weights: Asset, seed: int) -> Sample:
-    index = index_of(_present(task.data))
+    index = images(task.data).source
     return task.sample_of([_features(index, rows, weights) for rows in task.rows(seed)])
 
 
