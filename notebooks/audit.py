@@ -52,7 +52,6 @@ import pandas as pd
 from sklearn.linear_model import RidgeClassifier
 
 import shortcut as sc
-from shortcut.audits.attainable import Attainable, baselines
 from shortcut.audits.learners import Audited, Untrained, table_of
 from shortcut.audits.planted import ROLES, truths
 from shortcut.audits.trials import coverage_trials, weight_trials
@@ -60,9 +59,11 @@ from shortcut.book.author import (
     DRAWN_BIRDS,
     DRAWN_SCENES,
     RECIPES,
+    Attainable,
     Chapter,
     Part,
     above,
+    baselines,
     checks,
     effects,
     guard,

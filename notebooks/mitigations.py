@@ -73,10 +73,10 @@ from scipy.spatial import KDTree
 from scipy.special import ndtr
 
 import shortcut as sc
-from shortcut.audits.learners import ByGroup
 from shortcut.book.author import (
     DRAWN_BIRDS,
     DRAWN_SCENES,
+    ByGroup,
     Chapter,
     Part,
     above,
@@ -456,8 +456,8 @@ chapter.claim("birds-path", OURS, statement, tests, on=birds, needs=needs)
 # ## On the published splits
 #
 # To compare with the literature, we repeat this on all of Waterbirds at 224 px. Its validation split has as many birds on
-# the unusual background as on the usual one, and every setting is chosen there. The published figures come from a ResNet-50 that
-# is fine-tuned, and ours is frozen.
+# the unusual background as on the usual one, and every setting is chosen there. The published figures, which we quote at second hand, come from a
+# ResNet-50 that is fine-tuned, and ours is frozen.
 # [The manual](../book/guide/mitigations.md#against-the-originals) says where else each method departs from its original.
 
 # %%

@@ -51,15 +51,16 @@ from functools import partial
 import pandas as pd
 
 import shortcut as sc
-from shortcut.audits.attainable import Attainable, baselines
-from shortcut.audits.refitted import Logistic
 from shortcut.book.author import (
     DRAWN_BIRDS,
     DRAWN_SCENES,
     RECIPES,
+    Attainable,
     Chapter,
+    Logistic,
     Part,
     above,
+    baselines,
     checks,
     effects,
     guard,
@@ -348,9 +349,8 @@ if parts:
     blind = beside[beside.shortcut_predictivity == low].groupby(["images", "network"])
     seen = blind[["attainable_congruent_accuracy", "attainable_incongruent_accuracy"]].mean().mean(axis="columns")
     rows = [
-        (f"{images}, {network}, {fit}", seen[images, network], part.gap.mean(), part.attainable_gap.mean())
-        + (str(effects.mean(part, "excess")),)
-        for (images, network, fit), part in cells.items()
+        (", ".join(at), seen[at[:2]], part.gap.mean(), part.attainable_gap.mean(), str(effects.mean(part, "excess")))
+        for at, part in cells.items()
     ]
     show.say(
         f"At a predictivity of {high:g} the gaps divide as follows. The first figure is the core's detector's accuracy."

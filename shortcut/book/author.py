@@ -1,6 +1,9 @@
 """All that a chapter imports, besides `shortcut` itself. The manual's page on writing a chapter describes each."""
 
 from shortcut import checks
+from shortcut.audits.attainable import Attainable, baselines
+from shortcut.audits.learners import ByGroup
+from shortcut.audits.refitted import Logistic
 from shortcut.book import chapter, material
 from shortcut.book import outputs as show
 from shortcut.book.plans import Part
@@ -19,10 +22,14 @@ __all__ = [
     "DRAWN_SCENES",
     "PHOTOGRAPHS",
     "RECIPES",
+    "Attainable",
+    "ByGroup",
     "Chapter",
+    "Logistic",
     "Part",
     "above",
     "agrees",
+    "baselines",
     "best",
     "checks",
     "effects",

@@ -90,6 +90,15 @@ def test_a_second_sample_is_judged_alone_and_only_at_the_settings_it_was_fixed_f
     assert chapter.second_sample([Part(task, small)], 3, "accuracy").settle(test, first) == test(first)
 
 
+def test_a_second_sample_on_a_data_set_is_read_and_never_trained(chapter):
+    part = Part(
+        sc.Composites(image_size=16, train_size=8, val_size=4, probe_size=4), sc.MLP(0, training=sc.Training(epochs=1))
+    )
+    assert not chapter.second_sample([part], 3, "images").runs
+    chapter.plan(part.tasks, part.learners, range(500, 503)).run()
+    assert len(chapter.second_sample([part], 3, "images").runs) == 3
+
+
 def test_the_absolute_form_differs_only_where_a_feature_is_subtracted(chapter):
     tasks = [sc.Vectors(sc.Feature(rho, 0.1)) for rho in (0.55, 0.85)]
     plan = chapter.plan(tasks, sc.MLP(1), 10)

@@ -151,6 +151,18 @@ def test_a_data_sets_own_splits_become_features_and_commands_embed_the_same(save
         sc.Embedded(sc.dataset(waterbirds), task.weights)
 
 
+def test_a_tasks_images_become_the_features_of_their_whole_files(saved, waterbirds):
+    task = sc.Natural(sc.dataset(waterbirds), 0.8, 1, train_size=40, val_size=20, probe_size=20)
+    embedded, pixels = sc.Embedded(task, sc.backbone(saved / "vit")), task.sample(3)
+    sample = embedded.sample(3)
+    for name in ("train", "val", "probe"):
+        ours, theirs = getattr(sample, name), getattr(pixels, name)
+        images = [Image.new("RGB", (24, 18), tuple(image[:, 0, 0])) for image in theirs.x]
+        assert ours.x == pytest.approx(reference(saved / "vit", images), abs=1e-4)
+        assert np.array_equal(ours.z, theirs.z)
+    assert sc.sweep(embedded, sc.MLP(0, training=sc.Training(epochs=1)), 1).shortcut_predictivity[0] == 0.8
+
+
 def test_a_phrase_is_planted_where_the_task_says_and_texts_are_mean_pooled(tmp_path):
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "good", "bad", "plane"]
     tokenizer = transformers.BertTokenizer({word: place for place, word in enumerate(words)})
