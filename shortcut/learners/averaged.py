@@ -9,6 +9,7 @@ from typing import ClassVar
 
 from shortcut import checks
 from shortcut.learners.learner import Epochs, Models, Wrapper, name_of, training_of
+from shortcut.learners.training import required
 from shortcut.tasks.sample import Sample
 
 
@@ -27,10 +28,7 @@ class Averaged(Wrapper):
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.settle(self, share=checks.number("share", self.share, 0, 1))
-        if training_of(self) is None:
-            raise ValueError(
-                f"Averaged needs epochs, and {name_of(self.learner)!r} has no sc.Training as its `training`"
-            )
+        required(training_of(self), "Averaged needs epochs", name_of(self.learner))
 
     def stages(self, samples: Sequence[Sample], seeds: Sequence[int], device: str, epochs: Epochs) -> Iterator[Models]:
         from torch.optim.swa_utils import AveragedModel

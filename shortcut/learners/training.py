@@ -102,6 +102,13 @@ class Training:
         return changed
 
 
+def required(training: Training | None, need: str, learner: str) -> Training:
+    """The recipe of the learner of this name, which is refused if it has none. `need` says what it is wanted for."""
+    if training is None:
+        raise ValueError(f"{need}, and {learner!r} has no sc.Training as its `training`")
+    return training
+
+
 def _orders(rows: int, epochs: int, seed: int) -> Iterator[np.ndarray]:
     rng = stream(seed, "batches")
     return (rng.permutation(rows) for _ in range(epochs))

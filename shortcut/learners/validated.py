@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from shortcut.learners.learner import Wrapper, name_of, training_of
+from shortcut.learners.training import required
 from shortcut.tasks.sample import Sample
 
 if TYPE_CHECKING:
@@ -20,10 +21,7 @@ class Validated(Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if training_of(self) is None:
-            raise ValueError(
-                f"Validated needs a loss, and {name_of(self.learner)!r} has no sc.Training as its `training`"
-            )
+        required(training_of(self), "Validated needs a loss", name_of(self.learner))
 
     def measure(self, model: nn.Module, sample: Sample, device: str) -> dict[str, float]:
         import torch

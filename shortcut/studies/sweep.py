@@ -12,7 +12,7 @@ import pandas as pd
 from shortcut import checks
 from shortcut.learners.learner import Learner, declared, name_of, training_of
 from shortcut.learners.mlp import MLP
-from shortcut.learners.training import MAX_EPOCHS, Training
+from shortcut.learners.training import MAX_EPOCHS, Training, required
 from shortcut.running.measuring import MEASURES, decisions_of, measures_of
 from shortcut.running.runner import Runner
 from shortcut.running.runs import Measure, Run, check_task, early_epoch
@@ -117,8 +117,7 @@ def plan(
 def _checkpoints(checkpoints: Any, learners: list[Any]) -> list[Any]:
     epochs = sorted(_distinct("checkpoint", checkpoints, MAX_EPOCHS))
     for learner in learners:
-        if (training := training_of(learner)) is None:
-            raise ValueError(f"checkpoints need epochs, and {name_of(learner)!r} has no sc.Training as its `training`")
+        training = required(training_of(learner), "checkpoints need epochs", name_of(learner))
         if epochs[-1] > training.epochs:
             raise ValueError(
                 f"The checkpoint {epochs[-1]} is past the last epoch of {name_of(learner)!r}, {training.epochs}"
