@@ -111,9 +111,8 @@ class Flow:
             clock = min(1, 1 / (learning_rate * rates[-1])) if grows else 1
             now, lacking = f[:size] @ modes, (target - f[:size]) @ modes
             span = self._span(clock * min(left, total / 6), rates, now, lacking, grown) if grows else left
-            moved = -np.expm1(-span * rates) * lacking
-            # dS/dt = 2 E[(y − f) f], which is exact under a fixed kernel in this form.
-            grown = max(0, grown + (moved * (2 * now + moved) / rates).sum())
+            moved, growth = _advance(span, rates, now, lacking)
+            grown = max(0, grown + growth)
             f, left = f + functions @ moved, left - span / clock
             if left < 1e-9 * total:
                 break
@@ -132,8 +131,8 @@ class Flow:
     def _span(self, most: float, rates: np.ndarray, now: np.ndarray, lacking: np.ndarray, grown: float) -> float:
         """The longest time over which neither f nor the kernel changes much."""
         spans = most * np.geomspace(1e-10, 1, 41)
-        moved = -np.expm1(-spans[:, None] * rates) * lacking
-        after = np.maximum(0, grown + (moved * (2 * now + moved) / rates).sum(axis=1))
+        moved, growth = _advance(spans[:, None], rates, now, lacking)
+        after = np.maximum(0, grown + growth)
         change = (self.depth - 1) * np.log(self._gain(after) / self._gain(grown)) + np.log((2 + after) / (2 + grown))
         change = np.maximum.accumulate(np.abs(change) / 0.35 + np.linalg.norm(moved, axis=1) / 0.25)
         return float(np.exp(np.interp(0, np.log(change + 1e-300), np.log(spans))))
@@ -145,6 +144,13 @@ class Flow:
         same, opposite = Flow(self.task, self.depth, self.width, self.activation).kernel(x, weights, np.zeros(len(z)))
         halves = np.sqrt(np.outer(weights, weights)) * (same + SIGNS * opposite) / 2
         return float(learning_rate * np.linalg.eigvalsh(halves).max())
+
+
+def _advance(span: float | np.ndarray, rates: np.ndarray, now: np.ndarray, lacking: np.ndarray) -> tuple[Any, Any]:
+    """How far each mode moves and how much S grows, in a span of time or in each of a column of them."""
+    moved = -np.expm1(-span * rates) * lacking
+    # dS/dt = 2 E[(y − f) f], which is exact under a fixed kernel in this form.
+    return moved, (moved * (2 * now + moved) / rates).sum(axis=-1)
 
 
 def _refined(values: np.ndarray) -> np.ndarray:
