@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import io
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from shortcut.cli.options import AsJson
+from shortcut.cli.options import AsJson, Embeddings, Encoding, Label, Sheet, option, print_report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,19 +17,10 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-
-def _option(metavar: str, text: str) -> Any:
-    return Option(help=text, metavar=metavar, show_default=False)
-
-
 File = Annotated[Path, Argument(help="A table with a row for each example.")]
-Label = Annotated[str, _option("COL", "The true classes.")]
-Embeddings = Annotated[Path | None, _option("FILE", ".npy or a table, with the same rows in order.")]
-Images = Annotated[str | None, _option("COL", "Each row's JPEG or PNG. With no --embeddings, these are embedded.")]
-ImageFolder = Annotated[Path | None, _option("DIR", "Where the images are; by default the table's folder.")]
-Backbone = Annotated[str | None, _option("NAME", "A hub name or a folder; by default microsoft/resnet-50.")]
-Sheet = Annotated[str | None, _option("NAME", "The workbook's sheet, if several have the columns.")]
-Encoding = Annotated[str | None, _option("NAME", "That of the text files, if it is not found.")]
+Images = Annotated[str | None, option("COL", "Each row's JPEG or PNG. With no --embeddings, these are embedded.")]
+ImageFolder = Annotated[Path | None, option("DIR", "Where the images are; by default the table's folder.")]
+Backbone = Annotated[str | None, option("NAME", "A hub name or a folder; by default microsoft/resnet-50.")]
 Seed = Annotated[int, Option(help="Chooses the held-out rows.", min=0, max=2**32, metavar="N")]
 
 
@@ -43,12 +32,12 @@ def discover(
     images: Images = None,
     backbone: Backbone = None,
     image_folder: ImageFolder = None,
-    text: Annotated[str | None, _option("COL", "Each row's text, for the page to show.")] = None,
-    prediction: Annotated[str | None, _option("COL", "Your model's predicted classes.")] = None,
+    text: Annotated[str | None, option("COL", "Each row's text, for the page to show.")] = None,
+    prediction: Annotated[str | None, option("COL", "Your model's predicted classes.")] = None,
     seed: Seed = 0,
     sheet: Sheet = None,
     encoding: Encoding = None,
-    out: Annotated[Path | None, _option("FILE", "Also save the report: .html, .json, or .csv for the scores.")] = None,
+    out: Annotated[Path | None, option("FILE", "Also save the report: .html, .json, or .csv for the scores.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Rank the candidate shortcuts in your embeddings or images, from class labels alone."""
@@ -75,29 +64,29 @@ def discover(
     if out:
         texts, paths = (table[name] if name else None for name in (text, images))
         report.save(found, out, report.Shown(texts, paths, source.folder, str(source), next_step))
-    _show(report.as_json(found) if as_json else str(found), None if as_json else next_step, [out] if out else [])
+    print_report(report.as_json(found) if as_json else str(found), None if as_json else next_step, [out] if out else [])
 
 
 @app.command()
 def repair(
     file: File,
     label: Label,
-    split: Annotated[str, _option("COL", "Marks train, test and perhaps validation rows. No test row is fitted.")],
-    out: Annotated[Path, _option("FILE", "A .csv of your table with the new scores. The weights go beside it.")],
+    split: Annotated[str, option("COL", "Marks train, test and perhaps validation rows. No test row is fitted.")],
+    out: Annotated[Path, option("FILE", "A .csv of your table with the new scores. The weights go beside it.")],
     embeddings: Embeddings = None,
-    attribute: Annotated[str | None, _option("COL", "Balance by this; by default, by discovered groups.")] = None,
-    candidate: Annotated[int | None, _option("N", "Which discovered candidate; by default the first.")] = None,
-    prediction: Annotated[str | None, _option("COL", "Your model's classes; by default a plain refit's.")] = None,
-    train_value: Annotated[str | None, _option("VALUE", "What marks the training rows, if not `train`.")] = None,
-    val_value: Annotated[str | None, _option("VALUE", "What marks the validation rows, if not `val`.")] = None,
-    test_value: Annotated[str | None, _option("VALUE", "What marks the judged rows, if not `test`.")] = None,
+    attribute: Annotated[str | None, option("COL", "Balance by this; by default, by discovered groups.")] = None,
+    candidate: Annotated[int | None, option("N", "Which discovered candidate; by default the first.")] = None,
+    prediction: Annotated[str | None, option("COL", "Your model's classes; by default a plain refit's.")] = None,
+    train_value: Annotated[str | None, option("VALUE", "What marks the training rows, if not `train`.")] = None,
+    val_value: Annotated[str | None, option("VALUE", "What marks the validation rows, if not `val`.")] = None,
+    test_value: Annotated[str | None, option("VALUE", "What marks the judged rows, if not `test`.")] = None,
     images: Images = None,
     backbone: Backbone = None,
     image_folder: ImageFolder = None,
     seed: Seed = 0,
     sheet: Sheet = None,
     encoding: Encoding = None,
-    report: Annotated[Path | None, _option("FILE", "Also save the report, as .html or .json.")] = None,
+    report: Annotated[Path | None, option("FILE", "Also save the report, as .html or .json.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Refit the last layer with the groups balanced, and compare before with after."""
@@ -148,7 +137,7 @@ def repair(
     printed = outcome.to_json() if as_json else str(outcome)
     for path, content in files.items():
         write_atomically(path, content)
-    _show(printed, None if as_json else next_step, list(files))
+    print_report(printed, None if as_json else next_step, list(files))
 
 
 class Source:
@@ -207,15 +196,3 @@ class Source:
 
 def _flags(**options: object) -> list[object]:
     return [word for name, value in options.items() if value for word in (f"--{name.replace('_', '-')}", value)]
-
-
-def _show(report: str, next_step: tuple[str, str] | None, saved: list[Path]) -> None:
-    from shortcut.audits.pages import visible
-
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the letters of a name
-    print(report)
-    if next_step:
-        print(f"\n{next_step[0]}\n  {visible(next_step[1])}")
-    for path in saved:
-        print(f"Saved {path}", file=sys.stderr)

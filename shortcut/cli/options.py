@@ -1,5 +1,6 @@
-"""Options that several commands share."""
+"""Options and output that several commands share."""
 
+import io
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,12 @@ from typer import Option
 if TYPE_CHECKING:
     from shortcut.book.project import Project, Source
 
+
+def option(metavar: str, text: str) -> Any:
+    """An option whose help shows no default."""
+    return Option(help=text, metavar=metavar, show_default=False)
+
+
 Scale = Annotated[str | None, Option(help="quick, standard (the default) or paper.", metavar="S")]
 Fresh = Annotated[bool, Option("--fresh", help="Ignore the recorded runs.")]
 Device = Annotated[str | None, Option(help="auto (the default), cpu, cuda (every GPU), cuda:N or mps.", metavar="D")]
@@ -20,6 +27,10 @@ DryRun = Annotated[bool, Option("--dry-run", help="Say how many runs are missing
 Scheduler = Annotated[str | None, Option(help="Train on the Dask cluster at this address.", metavar="ADDRESS")]
 Only = Annotated[str | None, typer.Argument(help="Only this chapter, such as availability.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON alone.")]
+Label = Annotated[str, option("COL", "The true classes.")]
+Embeddings = Annotated[Path | None, option("FILE", ".npy or a table, with the same rows in order.")]
+Sheet = Annotated[str | None, option("NAME", "The workbook's sheet, if several have the columns.")]
+Encoding = Annotated[str | None, option("NAME", "That of the text files, if it is not found.")]
 # Typer has no repeatable option of two values, so `-p NAME VALUE` is read from the leftover arguments.
 LEFTOVERS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
@@ -28,7 +39,7 @@ def read_overrides(context: typer.Context, no_train: bool, **options: Any) -> di
     from shortcut import checks
 
     words, overrides = list(context.args), {}
-    flags = ["-p", "--parameter", *(flag for option in context.command.params for flag in option.opts)]
+    flags = ["-p", "--parameter", *(flag for known in context.command.params for flag in known.opts)]
     flags = [flag for flag in flags if flag.startswith("-")]
     while words:
         checks.choice("option", words[0], flags, "A chapter's parameters are set as in: -p seeds 3")
@@ -77,3 +88,17 @@ def with_scheduler(project: "Project", address: str | None) -> "Project":
 
     with cluster.connect(address):
         return replace(project, scheduler=address)
+
+
+def print_report(report: str, next_step: tuple[str, str] | None, saved: list[Path]) -> None:
+    """Print a report on a user's data, then any advice with its command, then the files that were written."""
+    from shortcut.audits.pages import visible
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the letters of a name
+    print(report)
+    if next_step:
+        advice, command = map(visible, next_step)
+        print(f"\n{advice}\n  {command}")
+    for path in saved:
+        print(f"Saved {path}", file=sys.stderr)
