@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import io
 import json
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +15,8 @@ import pandas as pd
 
 from shortcut.audits import layout
 from shortcut.audits.layout import Line, Table
-from shortcut.audits.pages import render, visible
-from shortcut.audits.report import check_destination
+from shortcut.audits.pages import render
+from shortcut.audits.report import check_destination, paragraph
 from shortcut.data import cells, files
 from shortcut.measures import CONFIDENCE
 from shortcut.store.shards import write_atomically
@@ -122,11 +121,6 @@ def as_text(found: Discovery) -> str:
         parts += ["", paragraph(f"Candidate {entry['candidate']}. {sentence(entry, found.examples.name)}")]
         parts += layout.as_text(tables(entry))
     return "\n".join(parts)
-
-
-def paragraph(text: str) -> str:
-    """Some words, wrapped for a terminal."""
-    return textwrap.fill(visible(text), 100, break_on_hyphens=False)
 
 
 def as_json(found: Discovery) -> str:

@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from shortcut.audits import layout, paired
-from shortcut.audits.discovery_report import CAUTION, paragraph, sentence
+from shortcut.audits.discovery_report import CAUTION, sentence
 from shortcut.audits.intervals import Means
 from shortcut.audits.last_layer import decide
 from shortcut.audits.layout import Line, Table
 from shortcut.audits.pages import render
 from shortcut.audits.repair import Repair
+from shortcut.audits.report import paragraph
 from shortcut.measures import CONFIDENCE
 
 OWN_GROUPS = (

@@ -28,8 +28,9 @@ def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise ValueError(f"A report is saved as a file ending in .html, .json or .csv, not as {path}")
 
 
-def _paragraph(text: str, indent: str = "") -> str:
-    return textwrap.fill(visible(text), WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
+def paragraph(text: str) -> str:
+    """Some words, wrapped for a terminal."""
+    return textwrap.fill(visible(text), WIDTH, break_on_hyphens=False)
 
 
 class Report(dict[str, Any]):
@@ -49,13 +50,13 @@ class Report(dict[str, Any]):
         return " ".join(f"The {what} are from {name}." for what, name in self.files.items() if what != "table")
 
     def __str__(self) -> str:
-        parts = [_paragraph(layout.summary(self)), *map(visible, self["notes"])]
+        parts = [paragraph(layout.summary(self)), *map(visible, self["notes"])]
         parts += [f"\n{visible(sentence)}" for _, sentence in layout.verdicts(self)]
         for section in layout.sections(self):
             parts += ["", visible(section.heading), *layout.as_text(section.tables)]
             if section.remarks:
                 parts += ["", *(f"  {visible(text)}" for text in section.remarks)]
-        return "\n".join(parts + [f"\n{_paragraph(text)}" for text in self["assumptions"]])
+        return "\n".join(parts + [f"\n{paragraph(text)}" for text in self["assumptions"]])
 
     def __repr__(self) -> str:
         return str(self)
