@@ -24,12 +24,16 @@ def _show(data: dict[str, str], **note: Any) -> None:
     display(data, raw=True, metadata={NOTE: note})
 
 
+def note_of(output: Any) -> Any:
+    """The note that a cell's output carries. It is empty unless the output is one of ours."""
+    return output.get("metadata", {}).get(NOTE, {})
+
+
 def notes(notebook: Any, kind: str) -> Iterator[Any]:
     """The notes of one kind in an executed notebook."""
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
-            note = output.get("metadata", {}).get(NOTE, {})
-            if kind in note:
+            if kind in (note := note_of(output)):
                 yield note[kind]
 
 

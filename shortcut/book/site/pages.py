@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from shortcut.book.outputs import NOTE, fold
+from shortcut.book.outputs import fold, note_of
 
 HIDDEN = {"parameters", "injected-parameters"}  # one table shows the values in effect instead
 END_OF_RESULTS = '<div class="end-of-results"></div>'  # tells a live page which prose a cell wrote
@@ -53,7 +53,7 @@ def lay_out(notebook: Any, name: str, live: bool = True, downloads: Mapping[str,
             code.source = f"{cells.pop().source}\n\n{code.source}"  # one fold, not two in a row
         cells.append(code)
         for output in filter(_belongs_on_page, cell.outputs):
-            note = output.get("metadata", {}).get(NOTE, {})
+            note = note_of(output)
             if "excerpt" in note:
                 page.excerpts[note["excerpt"]] = _excerpt(output, note)
             elif "numbered" in note:  # Sphinx numbers the equations that have a label
@@ -79,8 +79,7 @@ def lay_out(notebook: Any, name: str, live: bool = True, downloads: Mapping[str,
 def _belongs_on_page(output: Any) -> bool:
     """Warnings carry paths of this machine, and belong with progress in the terminal."""
     spent_progress = output.get("data") == {"text/plain": ""}
-    jupyter_only = "jupyter_only" in output.get("metadata", {}).get(NOTE, {})
-    return not (output.get("name") == "stderr" or spent_progress or jupyter_only)
+    return not (output.get("name") == "stderr" or spent_progress or "jupyter_only" in note_of(output))
 
 
 def _cells_of(output: Any, note: dict[str, Any], files: dict[str, bytes]) -> list[Any]:

@@ -10,7 +10,7 @@ from pybtex.richtext import Text
 from pybtex.style.formatting.plain import Style
 
 from shortcut import __version__
-from shortcut.book.outputs import NOTE
+from shortcut.book.outputs import note_of
 
 TO_RUN = (
     f"> **To run this notebook,** install version {__version__} or later of the book's `shortcut` package. It is not "
@@ -52,8 +52,7 @@ def rewrite(notebook: Any, executed: Any, root: Path) -> None:
     code = [[cell for cell in cells if cell.cell_type == "code"] for cells in (notebook.cells, ran)]
     names: dict[str, str] = {}
     for cell, done in zip(*code, strict=True):
-        notes = [output.get("metadata", {}).get(NOTE, {}) for output in done.outputs]
-        drawn = [note["figure"]["name"] for note in notes if "figure" in note]
+        drawn = [note["figure"]["name"] for note in map(note_of, done.outputs) if "figure" in note]
         names |= {name: f"Figure {number}" for number, name in enumerate(drawn, len(names) + 1)}
         if drawn and not cell.source.startswith("%%"):
             cell.source = f"# {', '.join(names[name] for name in drawn)}\n{cell.source}"
