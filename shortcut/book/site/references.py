@@ -45,11 +45,11 @@ class LinksToCutPages(SphinxPostTransform):
             return page in self.env.all_docs
         if node["reftype"] == "eq":
             return node["reftarget"] in self.env.domaindata["math"]["objects"]
+        is_label = node["reftarget"].lower() in self.env.domaindata["std"]["anonlabels"]
         if node["reftype"] != "myst":
-            return node["reftarget"].lower() in self.env.domaindata["std"]["anonlabels"]
+            return is_label
         # A Markdown link may name a label, an object of the API, or a page without its suffix.
         page = posixpath.normpath(posixpath.join(posixpath.dirname(self.env.docname), node["reftarget"]))
         arguments = (self.env, self.env.docname, self.app.builder, node["reftarget"], node, nodes.inline())
         domains = (self.env.domains[name] for name in ("std", "py", "math"))
-        is_label = node["reftarget"].lower() in self.env.domaindata["std"]["anonlabels"]
         return is_label or page in self.env.all_docs or any(domain.resolve_any_xref(*arguments) for domain in domains)
