@@ -99,6 +99,7 @@ def as_matrix(
     if isinstance(values, Matrix):
         return values
     others = {plain_name(name) for name in other_columns}
+    source: np.ndarray | Path
     if isinstance(values, pd.DataFrame) and len(values):
         vectors = [place for place, first in enumerate(values.iloc[0]) if isinstance(first, list | np.ndarray)]
         if len(vectors) == 1:
@@ -115,12 +116,12 @@ def as_matrix(
         source, array = path, _mapped(path)
     else:
         try:
-            array = np.asarray(values.tolist() if isinstance(values, pd.Series) else values)
+            source = array = np.asarray(values.tolist() if isinstance(values, pd.Series) else values)
         except (TypeError, ValueError, RuntimeError) as error:
             raise ValueError(f"The embeddings must be an array of numbers: {error}") from None
     if array.dtype.kind not in "biuf":
         raise ValueError(f"The embeddings must be real numbers, not of type {array.dtype}")
-    return Matrix(source if isinstance(values, str | Path) else array, array.shape)
+    return Matrix(source, array.shape)
 
 
 def _is_text(column: pd.Series) -> bool:
