@@ -93,7 +93,8 @@ def as_logits(
                 f"{name} is never below one half, so it looks like the probability of the predicted class. Then give "
                 "that class's column as --prediction. If it is always that of one class, give --score-kind probability."
             )
-        notes += [] if kind else [f"The scores in {name} were read as {KINDS[found]}."]
+        if not kind:
+            notes.append(f"The scores in {name} were read as {KINDS[found]}.")
         return Logits(np.where(predicted, values, -values), True)
     if kind is None and unrelated and np.mean((values > 0) == (predicted == label)) > 0.99:
         notes.append(f"The scores in {name} were read as the {KINDS[found]} of the true class.")

@@ -147,7 +147,9 @@ class Behaviour:
                     found["schedule"] = sketch([training.factor(step, 10_000) for step in range(0, 10_000, 50)])
                     start = train(with_epochs(whole, 0))[1]
                     found = {"schedule": found["schedule"], "start": sketch(start), "step": sketch(end - start)}
-        for name, measure in self._values[own].items() if model is not None else ():
+        if model is None:
+            return found
+        for name, measure in self._values[own].items():
             try:
                 with devices.isolated():
                     found[f"measure {name}"] = sketch([measuring.of_own(measure.function, model, sample) or 0])

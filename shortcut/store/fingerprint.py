@@ -211,7 +211,9 @@ def _without_extras(value: Any, state: Any) -> Any:
         if base.__module__.startswith("shortcut.") and dataclasses.is_dataclass(base):
             ours = {field.name for field in checks.keyword_only(value, base)}
             extras |= ours - set(checks.added(value, base))
-    return {name: part for name, part in state.items() if name not in extras} or None if extras else state
+    if not extras:
+        return state
+    return {name: part for name, part in state.items() if name not in extras} or None
 
 
 def _listed(part: Any) -> Any:

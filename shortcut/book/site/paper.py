@@ -46,12 +46,12 @@ def compose(html: Path, pages: Sequence[str], captions: Mapping[str, str]) -> Pa
     # A page loads MathJax, and myst-nb's styles, only if it needs them.
     for tag in {str(tag): tag for soup in soups.values() for tag in soup.select(RESOURCES)}.values():
         body.insert_before(tag)
-    if len(pages) > 1:
-        body.append(_title_page(first, soups[pages[0]].select_one(".component-author")))
     later = [page for page in pages[1:] if captions.get(page, "").startswith(APPENDIX) and page != REFERENCES]
     main = [articles[page] for page in pages if page not in (*later, REFERENCES)]
-    for number, article in enumerate(main if len(pages) > 1 else [], 1):
-        article.h1.insert(0, f"{number}\u2002")
+    if len(pages) > 1:
+        body.append(_title_page(first, soups[pages[0]].select_one(".component-author")))
+        for number, article in enumerate(main, 1):
+            article.h1.insert(0, f"{number}\u2002")
     appendices = _appendices(main, [articles[page] for page in later])
     references = [articles[page] for page in pages if page == REFERENCES]
     body.extend([*main, *references, *appendices])
