@@ -64,9 +64,9 @@ def tally(found: Iterable[Entry]) -> str:
 
 def show(found: Sequence[Entry]) -> None:
     """A line for each claim, under the title of its chapter, with its tests and settings folded away."""
-    for name, entries in groupby(found, key=lambda entry: entry["chapter"]):
+    for name, claims in groupby(found, key=lambda entry: entry["chapter"]):
         outputs.say(f"## {title_of(Project.find().chapter(name).path) or name}")
-        for entry in entries:
+        for entry in claims:
             title, body, style = claim_box(entry)
             changes = (f"`{key}` = {outputs.plain(value)}" for key, value in entry["changed"].items())
             runs = max((test["runs"] for test in entry["tests"]), default=0)
@@ -82,7 +82,7 @@ def table(found: Iterable[Entry]) -> pd.DataFrame:
 
 
 def counts(found: Iterable[Entry]) -> str:
-    """The same as a Markdown table, by whose claims they are and at what settings they were judged."""
+    """A Markdown table that counts the verdicts, by whose claims they are and at what settings they were judged."""
     groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for entry in sorted(found, key=lambda entry: (entry["whose"] == "ours", SETTINGS.index(entry["setting"]))):
         where = {"paper": "at full settings", "stand-in": "on the stand-in"}.get(entry["setting"], "at {} settings")

@@ -137,7 +137,7 @@ class Project:
             yaml.safe_load((self.root / "_config.yml").read_text("utf-8"))
 
     def chapters(self) -> list[Source]:
-        """The notebooks among them."""
+        """The notebooks in the table of contents, in its order."""
         paths = [self.root / f"{page}.py" for page in self.pages() if page.startswith("notebooks/")]
         for path in paths:
             if not path.is_file() and path.with_suffix(".ipynb").is_file():
