@@ -529,7 +529,7 @@ tests = [
 ]
 statement = "Under a loud shortcut, one tanh layer has the reliance of the bent boundary."
 chapter.claim("tanh-bends", OURS, statement, [*tests, algebra], needs=very_loud)
-if holds(tests, very_loud):
+if holds([*tests, algebra], very_loud):
     finding = "A nonlinear network's boundary can also bend. We derive a curve, with nothing fitted, that predicts the bias of one layer of tanh units."
     show.say(finding, excerpt="bend")
 

@@ -104,7 +104,8 @@ def _ovals(
     draw: ImageDraw.ImageDraw, x: np.ndarray, y: np.ndarray, a: ArrayLike, b: ArrayLike, colours: np.ndarray
 ) -> None:
     turns = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-    _polygons(draw, (x + 1j * y)[:, None] + np.outer(a, np.cos(turns)) + 1j * np.outer(b, np.sin(turns)), colours)
+    rims = np.outer(np.asarray(a), np.cos(turns)), 1j * np.outer(np.asarray(b), np.sin(turns))
+    _polygons(draw, (x + 1j * y)[:, None] + rims[0] + rims[1], colours)
 
 
 def _polygons(draw: ImageDraw.ImageDraw, outlines: np.ndarray, colours: np.ndarray) -> None:

@@ -35,7 +35,7 @@ def every(device: str) -> list[str]:
     import torch
 
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present = [*gpus, *["mps"] * torch.backends.mps.is_available(), "cpu"]
+    present = [*gpus, "mps", "cpu"] if torch.backends.mps.is_available() else [*gpus, "cpu"]
     if gpus and name in ("auto", "cuda"):
         return gpus
     if name not in (*present, "auto"):
