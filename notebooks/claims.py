@@ -34,7 +34,7 @@
 # | paper | As published, with the gaps filled as in [Assumptions](../book/assumptions.md). On vectors that includes $\alpha_c$, which we chose so that pilots matched the paper. For our own experiments, the chapter's full settings |
 # | reduced | Smaller grids, images, networks or data sets, or fewer seeds |
 # | modified | A reader's own parameters, which are listed |
-# | stand-in | Drawn birds in place of photographs. The paper's claim stays inconclusive, whatever they show |
+# | stand-in | Digits on photographs in place of birds. The paper's claim stays inconclusive, whatever they show |
 # :::
 #
 # :::{dropdown} When a test passes

@@ -114,7 +114,6 @@ example = chapter.plan(task, [with_epochs(thin["linear"], n) for n in p.duration
 loudest, longest = task_at(p.depth_ratio), p.long_durations[-1:]
 remains_again = chapter.second_sample([Part(loudest, narrow([2], longest))], 19, "bias remains")
 grows_again = chapter.second_sample([Part(loudest, narrow([1, 8], longest))], 23, "floor by depth")
-floor_again = chapter.second_sample([Part(loudest, narrow(p.depths, p.long_durations[-2:]))], 99, "floor")
 stable = [task for task in grid if task.ratio <= 32]
 rate_again = chapter.second_sample(by_network(stable, thin.values()), 93, "exchange")
 
@@ -275,8 +274,7 @@ statement = "The bias that remains after long training grows with depth."
 chapter.claim("floor-depth", OURS, statement, [grows_again.settle(grows, long)], chosen, needs=needs)
 statement = "After long training, nonlinear networks' bias has stopped falling."
 needs |= {"a last stretch that at least doubles the training": end >= 2 * before}
-tests = [floor_again.settle(partial(steady, depth=depth), long) for depth in p.depths]
-chapter.claim("bias-floor", OURS, statement, tests, chosen, needs=needs)
+chapter.claim("bias-floor", OURS, statement, [steady(long, depth) for depth in p.depths], chosen, needs=needs)
 
 # %% [markdown]
 # ## Weight decay

@@ -52,15 +52,14 @@ train: bool = True  # Train the runs that are missing
 # %% tags=["design"]
 import math
 from dataclasses import replace
-from functools import partial
 from itertools import product, zip_longest
 
 import pandas as pd
 
 import shortcut as sc
 from shortcut.book.author import (
-    DRAWN_BIRDS,
-    DRAWN_SCENES,
+    DIGITS,
+    PHOTOGRAPHS,
     RECIPES,
     Chapter,
     Part,
@@ -116,38 +115,17 @@ def readout_design(resnet50):
     return design(with_epochs(readout, p.readout_epochs), composite(*scratch.assets))
 
 
-stand_in = {"cub": DRAWN_BIRDS, "backgrounds": DRAWN_SCENES}
+stand_in = {"cub": DIGITS, "backgrounds": PHOTOGRAPHS}
 assets = material.given(chapter, *stand_in)
 scratch = material.plan(chapter, lambda **data: design(model, composite(**data)), assets, stand_in)
 pretrained = material.plan(chapter, readout_design, material.given(chapter, "resnet50"))
-
-
-def larger_design(cub, backgrounds, resnet50):
-    """The paper's recipes for both networks, on images in which a small bird can be seen."""
-    sizes = {name: paper[name] for name in ("train_size", "val_size", "probe_size")}
-    base = replace(composite(cub, backgrounds), image_size=128, **sizes)
-    readout = with_epochs(sc.Pretrained(resnet50, 128), paper["readout_epochs"])
-    learners = [sc.ResNet(recipe="augmented"), readout]
-    return [([replace(base, bird_size=size) for size in p.bird_sizes], learners, paper["seeds"])]
-
-
-def ends(name):
-    cells = product([LEVELS[name][0], LEVELS[name][-1]], p.background_predictivities)
-    tasks = [replace(composite(*scratch.assets), shortcut_predictivity=rho, **{name: level}) for level, rho in cells]
-    return [Part(tasks, model, labels={"manipulation": name})]
-
-
-again = {name: chapter.second_sample(ends(name), n, name) for name, n in {"greyscale": 50, "perlin_noise": 18}.items()}
-larger = None
-if p.scale == "standard" and not (chapter.changed or p.cub or p.resnet50 or p.backbone):  # hours on a CPU: only read
-    larger = material.plan(chapter, larger_design, dict.fromkeys([*stand_in, "resnet50"]), name="larger")
 small_task, small_model = material.example_sized(composite(**stand_in), model, epochs=8)
 example = chapter.plan([replace(small_task, patches_removed=n) for n in (0, 8)], small_model, seeds=[0], live=True)
 
 
 # %%
-def with_mean(runs):
-    return runs.eval("mean_accuracy = (congruent_accuracy + incongruent_accuracy) / 2")
+def results(plan):
+    return plan.run().eval("mean_accuracy = (congruent_accuracy + incongruent_accuracy) / 2")
 
 
 def change(runs, name, measure="incongruent_accuracy"):
@@ -155,18 +133,12 @@ def change(runs, name, measure="incongruent_accuracy"):
     return effects.contrast(part, name, levels[-1], levels[0], measure, ["shortcut_predictivity"])
 
 
-RISES = {"incongruent_accuracy": ("incongruent accuracy", 0.02), "mean_accuracy": ("the mean of both", 0)}
-
-
-def rise(runs, name, measure):
+def shifts(runs, name):
     span = f"from “{level_words(name, LEVELS[name][0])}” to “{level_words(name, LEVELS[name][-1])}”"
-    words, least = RISES[measure]
-    return above(f"Rise in {words}, {span}", change(with_mean(runs), name, measure), least)
-
-
-def shifts(runs, name, second):
-    tests = [partial(rise, name=name, measure=measure) for measure in RISES]
-    return [second[name].settle(test, runs) if name in second else test(runs) for test in tests]
+    return [
+        above(f"Rise in incongruent accuracy, {span}", change(runs, name), 0.02),
+        above(f"Rise in the mean of both, {span}", change(runs, name, "mean_accuracy"), 0),
+    ]
 
 
 # %%
@@ -191,24 +163,21 @@ WORDS = {
 
 
 # %%
-def reading(runs, second):
+def reading(runs):
     groups = {"These hand decisions back to the bird": [], "These do not": [], "The runs leave these open": []}
     held, refuted, undecided = groups.values()
     for name, (_, words) in WORDS.items():
-        tests = shifts(runs, name, second)
-        outcomes = {test.outcome for test in tests}
+        outcomes = {test.outcome for test in shifts(runs, name)}
         if outcomes == {"pass"}:
-            held.append(f"{words} ({100 * tests[0].effect.mean:.0f} points)")
+            held.append(f"{words} ({100 * change(runs, name).mean:.0f} points)")
         else:
             (refuted if "fail" in outcomes else undecided).append(words)
     return " ".join(f"**{lead}:** {'; '.join(names)}." for lead, names in groups.items() if names)
 
 
-runs = with_mean(scratch.run())
-caveat = (
-    "These runs use drawn birds as a stand-in, and say nothing of photographs. " if scratch.assets[0].stands_in else ""
-)
-show.say(f"{caveat}{reading(runs, again)} The gains are in accuracy, on images where bird and background disagree.")
+runs = results(scratch)
+caveat = "These runs use digits as a stand-in, and say nothing of birds. " if scratch.assets[0].stands_in else ""
+show.say(f"{caveat}{reading(runs)} The gains are in accuracy, on images where bird and background disagree.")
 
 # %%
 chapter.show_settings()
@@ -221,7 +190,7 @@ chapter.show_settings()
 # are measured on a scale of 255. Blurring keeps only the waves with up to so many cycles across the image.
 #
 # The [probes](#term-probe) are manipulated as the training images are, and use birds and backgrounds that training never
-# saw. Unless you give the data, the pictures here are of our drawn [stand-in](#term-stand-in). The recorded runs use 927 of CUB's birds,
+# saw, although the [stand-in](#term-stand-in)'s backgrounds are overlapping crops. The recorded runs use 927 of CUB's birds,
 # cut from Waterbirds' composites with model-labelled masks (SAM 2.1), and forest and sea photographs of the Intel Image
 # Classification set in place of Places.
 
@@ -301,7 +270,7 @@ draw(scratch, runs, "fig-from-scratch", "the paper's Fig. 6C and the top row of 
 # %%
 for name, (source, words) in WORDS.items():
     statement = f"{words[0].upper()}{words[1:]} makes the network rely more on the bird."
-    chapter.claim(name.replace("_", "-"), source, statement, shifts(runs, name, again), on=scratch, needs=visible(name))
+    chapter.claim(name.replace("_", "-"), source, statement, shifts(runs, name), on=scratch, needs=visible(name))
 
 # %% [markdown] tags=["appendix"]
 # ## Level by level
@@ -357,42 +326,23 @@ chapter.claim("predictivity-in-part", "Fig. B.9", statement, tests, on=scratch)
 # It differs from the first network in size as well as in pretraining, here as in the paper.
 
 # %%
-moves = []
+gains, moves = [], []
 if pretrained:
-    frozen = with_mean(pretrained.run())
+    frozen = results(pretrained)
     draw(pretrained, frozen, "fig-pretrained", "the bottom row of the paper's Fig. B.9")
-    show.say(reading(frozen, {}))
-    moves = [test for name in LEVELS for test in shifts(frozen, name, {})]
+    show.say(reading(frozen))
+    both = pd.concat([runs, frozen]).drop_duplicates([*cells, "learner", "seed"])
+    for measure, least in {"incongruent_accuracy": 0.02, "mean_accuracy": 0}.items():
+        gain = effects.contrast(both, "learner", "pretrained", "resnet", measure, cells)
+        gains.append(above(f"Pretrained minus from scratch: {measure.replace('_', ' ')}", gain, least))
+    moves = [test for name in LEVELS for test in shifts(frozen, name)]
 else:
     show.say("No stored runs match these settings. This part needs [the weights and the data](../book/guide/data.md).")
 
 # %%
+chapter.claim("pretraining", "Fig. B.9", "Pretraining helps the network to follow the bird.", gains, on=pretrained)
 statement = "The manipulations move the pretrained network too."
 chapter.claim("pretrained-manipulations", "Fig. B.9", statement, moves, on=pretrained, needs=visible(*LEVELS))
-
-# %% [markdown] tags=["appendix"]
-# ## Does pretraining help?
-#
-# That may depend on whether the bird can be seen at all, and a mean over sizes would hide a gain at one behind a loss at
-# another. So {numref}`fig-pretraining` sets the two networks side by side at each size of the bird, and each size is a
-# test. The recorded runs use larger images and the paper's recipes for this, since a small bird at 64 px has only 13.
-
-# %%
-gains, compared = [], larger or pretrained
-if compared:
-    both = with_mean(larger.run()) if larger else pd.concat([runs, frozen]).query("manipulation == 'bird_size'")
-    both = both.assign(network=both.learner.map({"resnet": "from scratch", "pretrained": "pretrained"}))
-    both = both[both.shortcut_predictivity == high]
-    figure, axes = sc.plots.panels(2, height=3, sharey=True)
-    for ax, measure in zip(axes, RISES, strict=True):
-        sc.plots.means(both, "bird_size", measure, "network", ax)
-    axes[1].set_ylabel("Mean of congruent and incongruent")
-    caption = f"The two networks at a background predictivity of {high:g}: {show.spread(both.seed.nunique())}. The pretrained one is a {compared.runs[-1].learner.described()}. {material.credit(larger or scratch)}"
-    show.figure(figure, "fig-pretraining", caption, "Two accuracies against the bird's size, for each network.")
-    for (size, part), (measure, (words, least)) in product(both.groupby("bird_size"), RISES.items()):
-        gain = effects.contrast(part, "learner", "pretrained", "resnet", measure)
-        gains.append(above(f"Pretrained minus from scratch, at size {size:g}: {words}", gain, least))
-chapter.claim("pretraining", "Fig. B.9", "Pretraining helps the network to follow the bird.", gains, on=compared)
 
 # %% [markdown]
 # ## What follows

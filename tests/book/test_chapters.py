@@ -103,11 +103,11 @@ def test_the_manuals_template_names_the_kernel_that_papermill_needs(root):
 def data_of(root, name, **overrides):
     """The names of the data and weights behind each of a chapter's main plans."""
     chapter = preflight.design(Project(root).chapter(name), overrides)
-    return [[asset.name for asset in plan.assets] for plan in chapter.plans if plan.runs and not plan.live]
+    return [[asset.name for asset in plan.assets] for plan in chapter.plans if not plan.live]
 
 
 def test_image_chapters_use_recorded_runs_then_the_stand_in_unless_given_data(root, tmp_path, cub, places):
-    store, real, stand_in = str(tmp_path / "store"), ["cub", "backgrounds"], ["drawn birds", "drawn scenes"]
+    store, real, stand_in = str(tmp_path / "store"), ["cub", "backgrounds"], ["digits", "photographs"]
     assert data_of(root, "manipulations", store=store) == [real, [*real, "resnet50"]]
     assert data_of(root, "natural_images", store=store) == [["waterbirds"]]
     for change in ({"scale": "quick"}, {"fresh": True}, {"epochs": 3}):
