@@ -51,6 +51,11 @@ def test_every_name_takes_its_arguments_in_the_same_places_with_the_same_default
         assert all(defaults.values()) or not old, name
 
 
+def test_the_paths_that_the_released_benchmarks_import_remain():
+    assert pkgutil.resolve_name("shortcut.studies.store:Store") is Store
+    assert pkgutil.resolve_name("shortcut.studies.runs:Run") is pkgutil.resolve_name("shortcut.running.runs:Run")
+
+
 def test_every_flag_and_notebook_parameter_remains(root):
     flags, parameters = surface["flags"](), surface["parameters"](root)
     for command, old in RELEASED["flags"].items():
