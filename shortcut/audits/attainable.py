@@ -49,9 +49,11 @@ class Attainable(Wrapper):
     def measure(self, model: nn.Module, sample: Sample, device: str) -> dict[str, float]:
         """The extra columns of a run."""
         label, shortcut, z = _log_odds(model, sample, device), vars(model)["shortcut_log_odds"], sample.probe.z
+        found = super().measure(model, sample, device)
         if not np.isfinite(shortcut).all():
-            return {}
-        return {"shortcut_detection": measures.accuracy(shortcut, z[:, 0])} | {
+            return found
+        found |= {"shortcut_detection": measures.accuracy(shortcut, z[:, 0])}
+        return found | {
             f"{name}_at_{predictivity:g}": value
             for predictivity in self.predictivities
             for name, value in measures.congruence(joined(label, shortcut, predictivity), z).items()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shortcut.audits import groups
+from shortcut.audits import groups, left_out
 from shortcut.audits.groups import Distribution, Groups
 from shortcut.audits.inputs import listed
 from shortcut.audits.intersections import Cell
@@ -21,6 +21,11 @@ FIGURES = (
 )
 RATES = ("false_positive_rate", "false_negative_rate")
 LEAST_GAP = 0.02
+UNANSWERED = "its output is missing more often in some groups than in others. If those are training rows, give --split"
+BOTH_WAYS = (
+    "the score runs with the label for one value and against it for another, as the probability of the true class "
+    "would; if it is that, give --prediction"
+)
 NO_TRAINING = "the training distribution is unknown; give --split or --train-counts"
 
 
@@ -31,6 +36,7 @@ class Contrast:
     gap: Interval
     clear: bool  # beyond chance, and large enough to matter
     uneven: bool  # some two groups of one class differ, in whatever direction
+    doubtful: bool  # the same, counting the groups that are too small for a finding
     widest: float  # the largest such difference
 
 
@@ -53,6 +59,7 @@ class Findings:
     in_accuracy: Contrast | None = None
     in_scores: Contrast | None = None
     together: Cell | None = None
+    absence_matters: bool = False
     empty: str = ""
     obstacle: str = ""
     fault: tuple[str, str] | None = None
@@ -87,9 +94,8 @@ def _contrast(means: Means, pairing: np.ndarray, source: str) -> Contrast:
     clear = fair and (strict.low > 0 or strict.high < 0) and abs(strict.mean) >= LEAST_GAP
     table = np.ma.masked_array(means.mean, means.units < LEAST_ROWS).reshape(pairing.shape)
     widest = float(table.ptp(axis=1).filled(0).max())
-    return Contrast(
-        means.difference(weights), bool(clear), groups.is_uneven(means, pairing.shape, LEAST_GAP / 2), widest
-    )
+    uneven, doubtful = (groups.is_uneven(means, pairing.shape, LEAST_GAP / 2, least) for least in (LEAST_ROWS, 1))
+    return Contrast(means.difference(weights), bool(clear), uneven, doubtful, widest)
 
 
 def examine(rows: Rows, model: Model, name: str, label: str, counts: np.ndarray | None, order: np.ndarray) -> Findings:
@@ -124,6 +130,9 @@ def examine(rows: Rows, model: Model, name: str, label: str, counts: np.ndarray 
         return found
     if np.sum(here.units > 0) < 2:
         raise ValueError(f"The judged rows that have {name!r} hold one class only, or none")
+    found.absence_matters = left_out.absence_matters(rows, model, name)
+    if left_out.answers_are_uneven(rows, name):
+        found.obstacle = UNANSWERED
     _note_unseen(found, attribute.names, here, training)
     right = None if model.predicted is None else model.predicted[order] == judged.label
     correct, ranked = None if right is None else judged.means(right), None
@@ -134,6 +143,9 @@ def examine(rows: Rows, model: Model, name: str, label: str, counts: np.ndarray 
     assert means is not None
     pairing, source = _pairing(rows, name, {"training": training, "the judged rows": here}, means)
     found.in_accuracy, found.in_scores = (_contrast(m, pairing, source) if m else None for m in (correct, ranked))
+    if found.in_scores and model.scores is not None:  # scores may be noisier for one value, and no higher or lower
+        ordered = judged.means(groups.placements(model.scores[order], judged.label == model.positive))
+        found.in_scores.uneven |= groups.is_uneven(ordered, pairing.shape, LEAST_GAP)
     if correct and right is not None:
         _accuracies(found, correct, pairing, training)
         # Pooled, since the mix of groups in these rows is left to chance too.
@@ -240,11 +252,14 @@ def _scores(
         {"value": value, "rows": int(judged.counts[:, code].sum()), "auroc": area(np.flatnonzero(judged.value == code))}
         for code, value in enumerate(names)
     ]
-    if found.figures["auroc"].high < 0.5 and not any(e["auroc"].mean > 0.5 for e in found.details["auroc_by_value"]):
+    areas = [entry["auroc"] for entry in found.details["auroc_by_value"]]
+    if found.figures["auroc"].high < 0.5 and not any(one.mean > 0.5 for one in areas):
         found.notes.append("The score runs against the label. Check --positive.")
     try:
         if training is None or model.doubt:
             raise Withheld(model.doubt or NO_TRAINING)
+        if any(one.high < 0.45 for one in areas) and any(one.low > 0.55 for one in areas):
+            raise Withheld(BOTH_WAYS)
         ratio, values = weight_ratio(scores, judged, training, found.notes)
     except Withheld as reason:
         found.withheld["weight_ratio"] = str(reason)

@@ -135,7 +135,7 @@ def audit(
     report = Report(_plain(fields))
     sources = {"table": table, "training counts": train_counts, "embeddings": embeddings}
     report.files = {what: Path(path).name for what, path in sources.items() if isinstance(path, str | Path)}
-    report.next_step = guidance.next_step(report, given)
+    report.next_step = guidance.next_step(report, given, declared)
     return report
 
 
@@ -170,6 +170,8 @@ def _check(given: Mapping[str, Any], columns: list[Any], attributes: list[Any]) 
         checks.choice("score kind", given["score_kind"], scores.KINDS)
     if given["threshold"] is not None:
         checks.number("threshold", given["threshold"])
+        if given["score_kind"] == "confidence":
+            raise ValueError("A confidence names no class, so it has no threshold. Give --prediction in its place.")
         if given["prediction"] is not None:
             raise ValueError("Give the predictions once: by --prediction or by --threshold")
 

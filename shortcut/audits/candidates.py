@@ -13,7 +13,7 @@ import numpy as np
 
 from shortcut.audits.intervals import critical, wilson
 from shortcut.data.matrices import BLOCK, Matrix
-from shortcut.measures import Interval
+from shortcut.measures import CONFIDENCE, Interval
 
 DIRECTIONS = 128  # of the greatest variation within a class, searched along with those between the classes
 MOST_FITTED_ROWS, MOST_FITTED_VALUES = 20_000, 40_000_000
@@ -23,16 +23,22 @@ LEAST_PREDICTIVITY = 0.55  # for the lower end of its interval
 LEAST_EVIDENCE = 0.65  # where the sides overlap; below it, unequal noise alone would do
 LEAST_COHESION = 0.5
 LOUD, LOUD_AGAIN = 3, 5  # standard deviations; each further round is another chance of a false alarm
+LEAST_SKEW = 0.1  # for the nearer end of its interval
 DROWNED = 3  # times a score's variance, at which another direction's noise is set aside before it is judged
 ROUNDING = 1e-3
+BENDS = 7  # of the curve by which a score is taken out of a readout
 REPEAT = 0.8  # the correlation within a class at which two candidates are one
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A score that is positive where a row looks like the class `target`. `flaw` says why it does not count."""
+    """A score that is positive where a row looks like the class `target`. `flaw` says why it does not count.
+
+    `upper` marks the classes whose rows are usually on that side: several may share a value of the shortcut.
+    """
 
     target: int
+    upper: np.ndarray
     weights: np.ndarray
     cut: float
     pull: float  # half the distance between the classes along it, which is its weight in the soft SVM
@@ -163,14 +169,16 @@ def _peel(fit: Part, held: Part, target: int) -> Iterator[Candidate]:
         loud = _is_loud(soft, spread, len(left) - removed, LOUD_AGAIN if removed else LOUD)
         echoes_noise = variance**2 < LEAST_COHESION * np.sum((spread @ soft) ** 2)
         drowned = not loud and cluster @ spread @ cluster > DROWNED * variance
-        if _has_valley(held, target, cluster, cut):
-            yield _judge(held, target, cluster, cut, readout, two_clusters=True)
+        if _has_valley(held, upper := _upper(fit, target, cluster, cut), cluster, cut):
+            yield _judge(held, target, upper, cluster, cut, readout, two_clusters=True)
             gone = cluster
         elif echoes_noise or drowned:
             gone = cluster  # with no clusters to hold it, refinement has turned to the loudest noise
         else:
             cut = _cut(fit.along(soft), fit.classes == target)
-            yield (candidate := _judge(held, target, soft, cut, readout, two_clusters=False, loud=loud))
+            upper = _upper(fit, target, soft, cut)
+            stands_out = loud and (_is_loudest(soft, spread) or _is_lopsided(held, upper, soft))
+            yield (candidate := _judge(held, target, upper, soft, cut, readout, two_clusters=False, loud=stands_out))
             if candidate.flaw:
                 return
             gone = _unit(covariance @ soft)  # what moves with the score within a class
@@ -201,6 +209,13 @@ def _refined(fit: Part, target: int, direction: np.ndarray, left: np.ndarray) ->
     return direction, cut
 
 
+def _upper(fit: Part, target: int, direction: np.ndarray, cut: float) -> np.ndarray:
+    """Which classes belong on the target's side of a cut."""
+    own = np.arange(len(fit.centres)) == target
+    upper = own | (fit.centres @ direction > cut)
+    return np.asarray(own if upper.all() else upper)
+
+
 def _gap(scores: np.ndarray, side: np.ndarray, classes: np.ndarray) -> tuple[float, float]:
     """The distance between the two sides within a class, and its standard error."""
     varying, within = centred(1.0 * side, classes), centred(scores, classes)
@@ -210,10 +225,10 @@ def _gap(scores: np.ndarray, side: np.ndarray, classes: np.ndarray) -> tuple[flo
     return gap, np.std(within - gap * varying) / np.sqrt(size)
 
 
-def _has_valley(held: Part, target: int, direction: np.ndarray, cut: float) -> bool:
+def _has_valley(held: Part, upper: np.ndarray, direction: np.ndarray, cut: float) -> bool:
     """Whether the disagreeing rows gather at the other side's centre. One cluster's tail thins out from the cut."""
     scores = held.along(direction) - cut
-    beyond = np.where(held.classes == target, -scores, scores) / _gap(scores, scores > 0, held.classes)[0]
+    beyond = np.where(upper[held.classes], -scores, scores) / _gap(scores, scores > 0, held.classes)[0]
     near, far = np.sum((beyond > 0) & (beyond <= 1 / 4)), np.sum((beyond > 3 / 8) & (beyond <= 5 / 8))
     return bool(far - near > 2.5 * np.sqrt(far + near))
 
@@ -225,41 +240,63 @@ def _is_loud(direction: np.ndarray, covariance: np.ndarray, rank: int, deviation
     return bool(direction @ covariance @ direction > mean + deviations * np.sqrt(variance))
 
 
+def _is_loudest(direction: np.ndarray, covariance: np.ndarray) -> bool:
+    """Whether no direction across this one varies as much. A layer that stretches one feature stretches noise too."""
+    across = np.eye(len(direction)) - np.outer(direction, direction)
+    return bool(direction @ covariance @ direction > np.linalg.eigvalsh(across @ covariance @ across)[-1])
+
+
+def _is_lopsided(held: Part, upper: np.ndarray, direction: np.ndarray) -> bool:
+    """Whether a class has a longer tail towards the other side than away from it, as a hidden second cluster gives."""
+    within = centred(held.along(direction), held.classes)
+    astray = np.where(upper[held.classes], -within, within) / (within.std() or 1)
+    error = np.std(astray**3 - 3 * astray) / np.sqrt(len(astray))
+    return bool(np.mean(astray**3) - critical(np.inf) * error > LEAST_SKEW)
+
+
 def _judge(
     held: Part,
     target: int,
+    upper: np.ndarray,
     direction: np.ndarray,
     cut: float,
     readout: np.ndarray,
     two_clusters: bool,
     loud: bool = True,
 ) -> Candidate:
-    scores, member, z = held.along(direction) - cut, held.classes == target, critical(np.inf)
-    side, within = scores > 0, centred(scores, held.classes)
-    full = held.along(readout)
-    rest = full - scores * (within @ full) / (within @ within or 1)  # what a full readout knows beyond the score
-    if rest.std() < ROUNDING * full.std():
-        rest[:] = 0
+    scores, member, z = held.along(direction) - cut, upper[held.classes], critical(np.inf)
+    side, rest = scores > 0, _beyond(held.along(readout), scores, held.classes)
     disagree = side != member
     gap, error = _gap(scores, side, held.classes)
     size = 4 / (1 / member.sum() + 1 / (~member).sum())
     predictivity = wilson((side[member].mean() + (~side[~member]).mean()) / 2, size, z)
     evidence = _evidence(rest, member, disagree)
+    searches = len(upper) if len(upper) > 2 else 1  # each is another chance of a false alarm
+    remains = _evidence(rest, member, disagree, 1 - (1 - CONFIDENCE) / searches).low > 0.5
     flaw = None
     if not predictivity.low > LEAST_PREDICTIVITY:
         flaw = "it predicts the label too little"
     elif disagree.sum() < LEAST_DISAGREEING:
         flaw = "it disagrees with the label on too few rows to tell the two apart"
-    elif not (evidence.low > 0.5 and (two_clusters or evidence.mean > LEAST_EVIDENCE)):
+    elif not (remains and (two_clusters or evidence.mean > LEAST_EVIDENCE)):
         flaw = "too little other evidence for the label remains where it disagrees"
     elif not loud:
         flaw = "it varies within a class no more than noise does"
     availability = Interval(gap / 2, (gap - z * error) / 2, (gap + z * error) / 2)
     pull = float(scores[member].mean() - scores[~member].mean()) / 2
-    return Candidate(target, direction, cut, pull, availability, predictivity, evidence, two_clusters, flaw)
+    return Candidate(target, upper, direction, cut, pull, availability, predictivity, evidence, two_clusters, flaw)
 
 
-def _evidence(scores: np.ndarray, member: np.ndarray, disagree: np.ndarray) -> Interval:
+def _beyond(full: np.ndarray, scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """What a full readout knows beyond a score. A curve is taken out, since a layer may bend a single feature."""
+    knots = np.quantile(scores, np.arange(BENDS + 1) / (BENDS + 1))
+    hinges = np.maximum(scores[:, None] - knots, 0)
+    within = np.column_stack([centred(hinge, classes) for hinge in hinges.T])
+    rest = full - hinges @ np.linalg.lstsq(within, full, ROUNDING)[0]
+    return np.asarray(rest * (rest.std() >= ROUNDING * full.std()))
+
+
+def _evidence(scores: np.ndarray, member: np.ndarray, disagree: np.ndarray, level: float = CONFIDENCE) -> Interval:
     """The chance that a disagreeing row outscores a row of the other label, towards its own: an AUROC."""
     own, rows = np.where(member, scores, -scores), int(disagree.sum())
     if not rows:
@@ -271,4 +308,4 @@ def _evidence(scores: np.ndarray, member: np.ndarray, disagree: np.ndarray) -> I
     value = float(wins[disagree].mean())
     variance = (wins[disagree].var() + 0.25 / rows) / rows + wins.var() * (1 / member.sum() + 1 / (~member).sum()) / 2
     size = value * (1 - value) / variance if 0 < value < 1 else rows
-    return wilson(value, size, critical(np.inf))
+    return wilson(value, size, critical(np.inf, level))

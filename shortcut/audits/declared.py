@@ -92,14 +92,16 @@ class Declared:
 
     @classmethod
     def of(cls, options: Mapping[str, Any], columns: Sequence[Any], attributes: Sequence[Any]) -> "Declared":
-        """From the audit's arguments, as Python or the command line gives them."""
-        found = cls(list(_maps(options["mapping"], columns)), decimal=options["decimal"])
+        """From a command's arguments, as Python or the command line gives them."""
+        found = cls(list(_maps(options["mapping"], columns)), decimal=options.get("decimal"))
         if found.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal is a point or a comma, not {found.decimal!r}")
         for option, given in (("--missing", options["missing"]), ("--not-missing", options["not_missing"])):
             for column, values in _entries(option, given, columns, "=:"):
                 found.rules += [Rule(option, column, [(value, None)]) for value in several(values)]
-        for column, given in _entries("--bins", options["bins"], attributes, "=:"):
+        for column, given in _entries("--bins", options.get("bins"), attributes, "=:"):
+            if not attributes:
+                raise ValueError("--bins means nothing without --attribute")
             if column is None and (
                 len(attributes) > 1
                 or "=" in str(given)
@@ -159,6 +161,18 @@ class Declared:
         names = [f"{low:.10g} to under {high:.10g}" for low, high in pairwise(edges)]
         names = [f"under {edges[0]:.10g}", *names, f"{edges[-1]:.10g} or more"]
         return Categories(np.where(known, np.searchsorted(edges, values, "right"), -1), list(names), names)
+
+    def words(self, columns: Sequence[object]) -> list[str]:
+        """The options that say the same of these columns to another command."""
+        words = []
+        for rule in self._about(columns, "--map", "--missing", "--not-missing"):
+            (old, new), is_map = rule.readings[0], rule.option == "--map"
+            column = "" if rule.column is None else rule.column + (":" if is_map else "=")
+            words += [rule.option, f"{column}{old}={new}" if is_map else f"{column}{old}"]
+        for column in self.bins.keys() & map(plain_name, columns):
+            words += ["--bins", f"{column}={','.join(f'{edge:.15g}' for edge in several(self.bins[column]))},"]
+            words += ["--decimal", self.decimal] if self.decimal else []
+        return words
 
     def unmatched(self) -> list[str]:
         """A note for each rule that changed nothing."""

@@ -90,7 +90,7 @@ def discover(embeddings: Any, labels: Any, *, prediction: Any = None, metadata: 
 def discover_in(examples: Examples, rows: np.ndarray, prediction: Any, metadata: Any, seed: int) -> Discovery:
     """Search the marked rows alone, and score every row."""
     label, notes = examples.label, list(examples.notes)
-    correct = None if prediction is None else examples.correct(prediction)
+    correct = None if prediction is None else examples.correct(prediction, rows, notes)
     classes = np.where(rows, label.codes, -1)
     columns = {} if metadata is None else _coded(metadata, len(rows), notes)
     fitted = candidates.halves(classes, examples.matrix.width, seed)
@@ -101,7 +101,7 @@ def discover_in(examples: Examples, rows: np.ndarray, prediction: Any, metadata:
     scores, disagrees = [], []
     for candidate in candidates.search(z, classes, fitted):
         score = unit * candidate.scores(z)
-        disagree = (label.codes >= 0) & ((score > 0) != (label.codes == candidate.target))
+        disagree = (label.codes >= 0) & ((score > 0) != candidate.upper[label.codes])
         figures = _figures(candidate, unit, correct, held, disagree)
         resembles, figures["resemblance"] = _resemblance(score, classes, held, columns)
         entry: dict[str, Any] = {

@@ -13,7 +13,7 @@ from shortcut.data import cells
 from shortcut.data.cells import Categories, Key
 
 PLACEHOLDERS = {-1, -2, -9, -99, -100, -999, -9999, 99, 255, 999, 9999}
-UNKNOWN = {"?", "-", "unknown", "unlabelled", "unlabeled", "missing", "unk", "ignore"}
+UNKNOWN = {"?", "-", "--", "—", "unknown", "unlabelled", "unlabeled", "missing", "unk", "ignore"}
 REGIONS = {"apac", "emea", "latam", "eu"}
 NOT_CODES = {"yes", "no", "pos", "neg", "male", "female", "low", "high"}
 
@@ -76,6 +76,19 @@ def _placeholders(column: str, found: Categories, noun: str) -> list[str]:
                 f"means unlabelled or missing, give {command('--missing', f'{column}={name}')}."
             )
     return notes
+
+
+def far_placeholders(column: str, numbers: np.ndarray) -> list[str]:
+    """A note on a number such as −999 that lies far beyond the others, and was put in a bin with them."""
+    usual = np.isin(numbers, list(PLACEHOLDERS))
+    others = numbers[~usual & np.isfinite(numbers)]
+    low, high = (others.min(), others.max()) if len(others) else (-np.inf, np.inf)
+    return [
+        f"In {column!r}, {value:g} lies far from the other numbers. If it means none, give "
+        f"{command('--missing', f'{column}={value:g}')}."
+        for value in np.unique(numbers[usual])
+        if max(low - value, value - high) > (high - low) / 4
+    ]
 
 
 def doubts(column: str, found: Categories, noun: str) -> list[str]:

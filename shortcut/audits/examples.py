@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from shortcut.audits.candidates import blocks
+from shortcut.audits.columns import Columns
+from shortcut.audits.declared import Declared
 from shortcut.audits.doubts import doubts
-from shortcut.audits.inputs import classes_of, listed, recoded
+from shortcut.audits.inputs import listed
 from shortcut.data import files
 from shortcut.data.cells import Categories
 from shortcut.data.matrices import Matrix, as_matrix
@@ -19,6 +21,7 @@ from shortcut.running.progress import Progress
 MAX_ROWS, MAX_WIDTH, MAX_CLASSES = 1_000_000, 8192, 50
 MAX_IMAGES = 250_000  # whose features are held in memory
 LEAST_IN_CLASS = 20
+FAR = 30  # times the distance within which nine rows in ten lie
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,15 @@ class Examples:
     label: Categories
     finite: np.ndarray
     notes: list[str]
+    declared: Declared
 
-    def correct(self, prediction: Any) -> np.ndarray:
+    def correct(self, prediction: Any, judged: np.ndarray, notes: list[str]) -> np.ndarray:
         """1 where a prediction is right, 0 where it is wrong, and NaN where it or the label is missing."""
         column = as_column(prediction, "prediction", len(self.finite))
-        found, labelled = classes_of(column, "prediction", MAX_CLASSES), self.label.codes >= 0
-        predicted = recoded(column, found, self.label, labelled, "the label's")
-        return np.where(labelled & (predicted >= 0), predicted == self.label.codes, np.nan)
+        reader = Columns(column.to_frame(), self.declared)
+        predicted = reader.predictions(column.name, self.name, self.label, judged)
+        notes += [caution for caution in reader.cautions if caution not in self.notes]
+        return np.where((self.label.codes >= 0) & (predicted >= 0), predicted == self.label.codes, np.nan)
 
 
 def as_column(values: Any, role: str, rows: int | None = None) -> pd.Series:
@@ -51,9 +56,12 @@ def as_column(values: Any, role: str, rows: int | None = None) -> pd.Series:
     return values.rename(role if values.name is None else values.name)
 
 
-def values_of(column: pd.Series, role: str) -> Categories:
+def values_of(column: pd.Series, role: str, declared: Declared, notes: list[str]) -> Categories:
     """A column of two or more distinct values, and not many."""
-    found = classes_of(column, role, MAX_CLASSES)
+    column = column.rename(role if column.name is None else column.name)
+    reader = Columns(column.to_frame(), declared)
+    found = reader.categories(column.name, role, MAX_CLASSES)
+    notes += [caution for caution in reader.cautions if caution not in notes]
     if len(found.keys) < 2:
         raise ValueError(f"The {role} {column.name!r} needs two or more values; it has {listed(found.names) or 'none'}")
     return found
@@ -79,10 +87,36 @@ def features_of_images(folder: Path, names: pd.Series, source: str | None) -> np
     return found
 
 
-def read_examples(embeddings: Any, labels: Any) -> Examples:
+def _distances(matrix: Matrix) -> np.ndarray:
+    """Each row's from a typical one; NaN or infinite if any of its numbers is."""
+    some = matrix.take(np.unique(np.linspace(0, matrix.shape[0] - 1, 101).astype(int)))
+    origin = np.median(np.nan_to_num(some), axis=0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.concatenate([np.linalg.norm(block - origin, axis=1) for _, block in blocks(matrix)])
+
+
+def _oddities(distances: np.ndarray, usable: np.ndarray, notes: list[str]) -> np.ndarray:
+    """The rows so far out that one of them would outweigh all the rest. Exact repeats get a note too."""
+    if not usable.any():
+        return usable
+    far = usable & (distances > FAR * (np.quantile(distances[usable], 0.9) or np.inf))
+    if far.any():
+        notes.append(
+            f"Rows left out for an embedding over {FAR} times as far out as most, as a placeholder would be: "
+            f"{far.sum():,}, such as row {far.argmax()} (counted from 0)."
+        )
+    if (repeats := usable.sum() - len(np.unique(distances[usable]))) > usable.sum() / 10:
+        notes.append(
+            f"Up to {repeats:,} rows repeat another's embedding. If they are copies of one example, keep one of each: "
+            "copies make chance look like evidence."
+        )
+    return np.asarray(far)
+
+
+def read_examples(embeddings: Any, labels: Any, declared: Declared | None = None) -> Examples:
     """Check the sizes before any value is read, and leave out what cannot be used."""
-    column = as_column(labels, "label")
-    label = values_of(column, "label")
+    column, declared, notes = as_column(labels, "label"), declared or Declared(), list[str]()
+    label = values_of(column, "label", declared, notes)
     matrix = as_matrix(embeddings, [column.name], label=label.codes)
     if matrix.shape[0] > MAX_ROWS or matrix.width > MAX_WIDTH:
         raise ValueError(
@@ -90,17 +124,18 @@ def read_examples(embeddings: Any, labels: Any) -> Examples:
             f"width {matrix.width:,}. Take a sample of the rows, or pool the columns."
         )
     as_column(column, "label", matrix.shape[0])
-    finite = np.concatenate([(np.abs(block) < 1e30).all(axis=1) for _, block in blocks(matrix)])
+    distances = _distances(matrix)
+    finite = distances < 1e30
     codes = np.where(finite, label.codes, -1)
-    sizes = np.bincount(codes + 1, minlength=len(label.keys) + 1)[1:]
-    # A doubt's first sentence, since the rest advises the audit's own options.
-    notes = [doubt.partition(". ")[0].removesuffix(".") + "." for doubt in doubts(str(column.name), label, "class")]
+    notes += doubts(str(column.name), label, "class")
     if matrix.copies:
         notes.append(f"The embeddings' columns {listed(matrix.copies)} copy the label, and were left out.")
     if matrix.ignored:
         notes.append(f"Embeddings were matched to rows by order, without the columns {listed(matrix.ignored)}.")
     if left_out := int(np.sum(codes < 0)):
         notes.append(f"Rows left out for a missing label, or a missing or infinite embedding: {left_out:,}.")
+    codes[_oddities(distances, codes >= 0, notes)] = -1
+    sizes = np.bincount(codes + 1, minlength=len(label.keys) + 1)[1:]
     kept, rare = np.flatnonzero(sizes >= LEAST_IN_CLASS), np.flatnonzero(sizes < LEAST_IN_CLASS)
     few = f"fewer than {LEAST_IN_CLASS} usable rows: {listed([label.names[k] for k in rare])}"
     if len(kept) < 2:
@@ -112,4 +147,4 @@ def read_examples(embeddings: Any, labels: Any) -> Examples:
     # The rare classes go last and mark no row, so that a model may still predict one.
     order = [*kept, *rare]
     label = Categories(places[codes], [label.keys[k] for k in order], [label.names[k] for k in order])
-    return Examples(matrix, str(column.name), label, finite, notes)
+    return Examples(matrix, str(column.name), label, finite, notes, declared)

@@ -154,9 +154,9 @@ def gap_weights(means: Means, pairing: np.ndarray, least: float = 1) -> np.ndarr
     return np.ravel((plus - minus) * counted / max(counted.sum(), 1))
 
 
-def is_uneven(means: Means, shape: tuple[int, int], margin: float) -> bool:
+def is_uneven(means: Means, shape: tuple[int, int], margin: float, least: float = LEAST_ROWS) -> bool:
     """Whether two groups of one class differ by more than a margin, allowing for the number of groups."""
-    large = np.flatnonzero(means.units >= LEAST_ROWS).tolist()
+    large = np.flatnonzero(means.units >= least).tolist()
     low, high = np.full((2, len(means.rows)), [[-np.inf], [np.inf]])
     for group in large:
         _, low[group], high[group], _ = means.group(group, 1 - (1 - CONFIDENCE) / len(large))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from shortcut.audits.declared import several
+from shortcut.audits.declared import Declared, several
 from shortcut.audits.pages import command
 from shortcut.audits.verdict import ALARMS
 
@@ -67,7 +67,7 @@ def _file(given: Any, stand_in: str) -> str:
     return f"./{path}" if path.startswith("-") else path
 
 
-def next_step(report: Mapping[str, Any], given: Mapping[str, Any]) -> tuple[str, str]:
+def next_step(report: Mapping[str, Any], given: Mapping[str, Any], declared: Declared) -> tuple[str, str]:
     """A sentence and a command, from a report and the audit's arguments."""
     file, embeddings = _file(given["table"], "TABLE"), _file(given["embeddings"], "EMBEDDINGS")
     flags = {"label": given["label"], "embeddings": embeddings, "sheet": given["sheet"], "encoding": given["encoding"]}
@@ -90,7 +90,8 @@ def next_step(report: Mapping[str, Any], given: Mapping[str, Any]) -> tuple[str,
         )
         flags["out"] = "discovery.html"
     advice += "".join(f" For {blank}, put {what}." for blank, what in blanks.items())
-    if any(given[option] is not None for option in ("missing", "not_missing", "mapping", "bins")):
-        advice += " That command takes values as they are, so first make this audit's recoding in the table."
+    if flags["prediction"] is None and given["score"] is not None:
+        advice += " It cannot judge your own model without a column of its predicted classes, as --prediction."
     words = [word for flag, value in flags.items() if value is not None for word in (f"--{flag}", value)]
-    return advice, command("shortcut", name, file, *words)
+    read = [flags[role] for role in ("label", "prediction", "split", "attribute") if flags.get(role) is not None]
+    return advice, command("shortcut", name, file, *words, *declared.words(read))

@@ -1,5 +1,6 @@
 """A report's figures as titled tables, which the terminal and the page both show."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -55,6 +56,14 @@ class Table:
     counts: tuple[str, ...] = ()
     span: tuple[float, float] = (0, 1)
     marks: tuple[float, ...] = ()
+
+    @property
+    def ticks(self) -> list[float]:
+        """Round numbers within the span."""
+        low, high = self.span
+        unit = 10.0 ** math.floor(math.log10((high - low) / 4))
+        step = next(unit * factor for factor in (1, 2, 2.5, 5, 10) if unit * factor * 5 > high - low)
+        return [step * count for count in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
 
 
 class Section(NamedTuple):

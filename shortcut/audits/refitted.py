@@ -59,19 +59,22 @@ def _module(layer: last_layer.Layer) -> nn.Module:
 
 @dataclass(frozen=True)
 class Refitted(Learner):
-    """A last layer that is balanced by the "true" groups, by "discovered" ones, or by "none".
+    """A last layer that is balanced by the "true" groups, by "discovered" ones, by "classes" alone, or by "none".
 
+    The balanced ones are fitted on the validation set if it is large enough, and never without `validation`.
     If nothing is discovered it is the plain layer. Its runs add `worst_group_accuracy` and `group_mean_accuracy` on
     the probes, and `shortcut_availability` and `core_availability` in the training set. With discovered groups they
     add the number of `candidates`, and the first one's `recovery` of the shortcut in held-out training rows.
     """
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION: ClassVar[int] = 2
 
     groups: str = "none"
+    validation: bool = True
 
     def __post_init__(self) -> None:
-        checks.choice("groups", self.groups, ("none", "discovered", "true"))
+        checks.choice("groups", self.groups, ("none", "classes", "discovered", "true"))
+        checks.instance("validation", self.validation, bool)
 
     def fit(self, samples: Sequence[Sample], seeds: Sequence[int], device: str) -> Sequence[nn.Module]:
         """A linear layer for each sample and seed."""
@@ -80,7 +83,8 @@ class Refitted(Learner):
     def _fit(self, sample: Sample, seed: int) -> nn.Module:
         if sample.train.z is None or sample.val.z is None:
             raise ValueError("Refitted is judged by the true groups, so it needs z in training and validation")
-        x, y, z = (np.concatenate([getattr(part, name) for part in (sample.train, sample.val)]) for name in "xyz")
+        parts = (sample.train, sample.val) if self.validation else (sample.train,)
+        x, y, z = (np.concatenate([getattr(part, name) for part in parts]) for name in "xyz")
         examples, train = read_examples(x, y), np.arange(len(y)) < len(sample.train.y)
         by, found = pd.Series(z[:, 0] > 0) if self.groups == "true" else None, {}
         if self.groups == "discovered":
@@ -88,7 +92,10 @@ class Refitted(Learner):
             by, held = None if discovery.table.empty else discovery, discovery.held_out
             sides = discovery.scores[:, 0] if by else y
             found = {"candidates": len(discovery.table), "recovery": recovery(sides[held], y[held], z[held, 0])}
-        if by is None:
+        if self.groups == "classes":
+            classes = examples.label.codes
+            layer = last_layer.fit(examples.matrix, (train != self.validation) & (classes >= 0), classes, classes, seed)
+        elif by is None:
             layer = repair.plain_layer(examples, train, seed)
         else:
             layer = repair.repair(examples, Splits(train, ~train, np.zeros_like(train)), by, seed).layer

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from shortcut.audits import last_layer
+from shortcut.audits import last_layer, mixture
 from shortcut.audits.discover import Discovery, discover_in
 from shortcut.audits.examples import Examples, values_of
 from shortcut.audits.inputs import listed
@@ -38,9 +38,10 @@ def repair(
     """
     label, notes, found = examples.label, list(examples.notes), by if isinstance(by, Discovery) else None
     if isinstance(by, Discovery):
-        values, names = _disagreement(by, candidate), ["the candidate agrees", "the candidate disagrees"]
+        values = _disagreement(by, _chosen(by, candidate), splits)
+        names = ["the candidate agrees", "the candidate disagrees"]
     else:
-        values, _, spelt = values_of(by, "attribute")
+        values, _, spelt = values_of(by, "attribute", examples.declared, notes)
         names = [f"{by.name} = {name}" for name in spelt]
         if lacking := int(np.sum((values < 0) & (label.codes >= 0))):
             notes.append(f"Rows with no {by.name!r} are neither fitted nor judged: {lacking:,}.")
@@ -86,8 +87,8 @@ def _require_classes(examples: Examples, rows: np.ndarray, part: str, least: int
         )
 
 
-def _disagreement(found: Discovery, candidate: int | None) -> np.ndarray:
-    """Whether the chosen candidate, or else any class's best, contradicts each row's label."""
+def _chosen(found: Discovery, candidate: int | None) -> list[int]:
+    """The place of the candidate that was asked for, or else of each class's best."""
     if found.table.empty:
         reason = f" (of the most available direction, {found.set_aside['reason'][0]})" if len(found.set_aside) else ""
         raise ValueError(
@@ -96,5 +97,15 @@ def _disagreement(found: Discovery, candidate: int | None) -> np.ndarray:
         )
     if candidate is not None and not 1 <= candidate <= len(found.table):
         raise ValueError(f"There is no candidate {candidate}: the training rows give {len(found.table)}")
-    chosen = found.table.drop_duplicates("class").index if candidate is None else [candidate - 1]
-    return np.asarray(found.disagrees[:, chosen].any(axis=1).astype(int))
+    return list(found.table.drop_duplicates("class").index) if candidate is None else [candidate - 1]
+
+
+def _disagreement(found: Discovery, chosen: list[int], splits: Splits) -> np.ndarray:
+    """Whether any of these candidates contradicts each row's label: by its cut or, but for test rows, its mixture."""
+    label, disagrees = found.examples.label, np.asarray(found.disagrees[:, chosen].any(axis=1))
+    rows = (splits.train | splits.val) & (label.codes >= 0)
+    for place in chosen:
+        upper = mixture.sides(found.scores[rows, place], label.codes[rows], splits.val[rows].astype(int))
+        usual = (found.scores[rows, place] > 0) != found.disagrees[rows, place]
+        disagrees[rows] |= upper != usual
+    return disagrees.astype(int)

@@ -28,6 +28,7 @@ TERMS = {
     "Worst group": "The lowest accuracy of any group. Each model has its own.",
     "Mean of groups": "The mean of the groups' accuracies, as if all were equally common.",
     "Plain mean": "The accuracy over all judged rows. It falls if the shortcut was right on most of them.",
+    "Inverse penalty": "The smaller it is, the smaller the new weights are kept. Cross-validation chose it.",
     "Paired interval": "Both models are judged on the same rows, so only rows on which they differ add noise.",
 }
 
@@ -79,8 +80,8 @@ class Outcome:
         layer = self.repair.layer
         return (
             f"A new last layer was fitted on {layer.rows:,} rows, with the groups of each class weighted equally "
-            f"(C = {layer.inverse_penalty:g}). It is judged on {self.judged.sum():,} test rows that it never saw. "
-            f"Brackets hold {CONFIDENCE:.0%} intervals."
+            f"and an inverse penalty of {layer.inverse_penalty:g}. It is judged on {self.judged.sum():,} test rows "
+            f"that it never saw. Brackets hold {CONFIDENCE:.0%} intervals."
         )
 
     def _verdict(self) -> str:
@@ -92,7 +93,7 @@ class Outcome:
         )
 
     def _notes(self) -> list[str]:
-        notes, found = [*self.preface, *self.repair.notes], self.repair.discovery
+        notes, found = list(dict.fromkeys([*self.preface, *self.repair.notes])), self.repair.discovery
         if found:
             notes += [
                 f"Candidate {entry['candidate']} of the training rows. {sentence(entry, found.examples.name)}"
@@ -141,7 +142,9 @@ def new_columns(repair: Repair) -> pd.DataFrame:
 
 
 def weights_file(repair: Repair) -> bytes:
-    """An .npz file of `weight`, `bias` and `classes`, which loads with no pickle."""
-    content, label = io.BytesIO(), repair.examples.label
-    np.savez(content, weight=repair.layer.weight, bias=repair.layer.bias, classes=label.names[: label.codes.max() + 1])
+    """An .npz file of `weight`, `bias` and `classes`, which loads with no pickle. A copy of the label gets a 0."""
+    content, label, matrix = io.BytesIO(), repair.examples.label, repair.examples.matrix
+    weight = np.zeros((len(repair.layer.weight), matrix.width + len(matrix.copies)))
+    weight[:, slice(None) if matrix.kept is None else matrix.kept] = repair.layer.weight
+    np.savez(content, weight=weight, bias=repair.layer.bias, classes=label.names[: label.codes.max() + 1])
     return content.getvalue()

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from shortcut.audits import doubts, scores
+from shortcut.audits.columns import Columns
 from shortcut.audits.declared import Declared, several
 from shortcut.audits.doubts import is_few
-from shortcut.audits.inputs import MAX_CLASSES, MAX_GROUPS, MAX_VALUES, among, classes_of, listed, recoded
+from shortcut.audits.inputs import MAX_CLASSES, MAX_GROUPS, MAX_VALUES, among, listed
 from shortcut.data import cells
 from shortcut.data.cells import Categories
 from shortcut.data.tables import plain_name
@@ -40,6 +41,7 @@ class Model:
 class Rows:
     """A table's columns as codes. `usable` rows lack nothing but, perhaps, some attributes.
 
+    Of the rows that were to be judged, `answered` ones lack at most attributes, and `unanswered` ones a model's output.
     `cautions` are the notes on what was set aside or may be misread, which a refusal repeats.
     """
 
@@ -48,6 +50,8 @@ class Rows:
     usable: np.ndarray
     train: np.ndarray
     clusters: np.ndarray | None = None
+    answered: np.ndarray = field(init=False)
+    unanswered: np.ndarray = field(init=False)
     missing: dict[str, int] = field(default_factory=dict)
     incomplete: int = 0
     cautions: list[str] = field(default_factory=list)
@@ -70,49 +74,16 @@ def explained(cautions: list[str]) -> Iterator[None]:
         raise ValueError(f"{error}\n{' '.join(cautions[:3])}") from None
 
 
-class Reader:
-    """Reads one table's columns in turn, and keeps which rows have each."""
+class Reader(Columns):
+    """Reads all that an audit needs of a table."""
 
     def __init__(self, frame: pd.DataFrame, declared: Declared, options: Mapping[str, Any]) -> None:
-        self.frame, self.declared, self.options = frame, declared, options
-        self.cautions: list[str] = []
-        self.lacking: dict[str, np.ndarray] = {}
-        if ragged := frame.attrs.get("ragged"):
-            self.cautions.append(
-                f"Rows whose cells do not match the header count as missing, as on line {ragged[0]}: {len(ragged):,}."
-            )
-
-    def _lack(self, name: object, rows: np.ndarray) -> None:
-        self.lacking[str(name)] = self.lacking.get(str(name), False) | rows
-
-    def _set_aside(self, name: Any, odd: np.ndarray, what: str) -> None:
-        if odd.any():
-            row, column = int(odd.argmax()), self.frame[name]
-            example = f"{str(column.iat[row])[:40]!r} in {cells.where(column, row)}"
-            self.cautions.append(f"Cells that {what} count as missing, such as {example}: {odd.sum():,}.")
-            self._lack(name, odd)
-
-    def _numbers(self, name: Any, column: pd.Series, wanted: np.ndarray) -> np.ndarray:
-        found, odd = np.full(len(column), np.nan), list[int]()
-        found[wanted] = self.declared.numbers(column[wanted], odd)
-        if not is_few(len(odd), int(wanted.sum())):
-            example = f"In {cells.where(column[wanted], odd[0])}, {str(column[wanted].iat[odd[0]])[:40]!r}"
-            raise ValueError(f"{example} is not a number ({len(odd):,} such in all). If it means none, give --missing.")
-        self._set_aside(name, np.isin(np.arange(len(column)), np.flatnonzero(wanted)[odd]), "are not numbers")
-        return found
-
-    def _categories(self, name: Any, role: str, most: int, *like: object) -> Categories:
-        column, kept = self.declared.recoded(self.frame[name], *like)
-        if role == "attribute" and plain_name(name) in self.declared.bins:
-            return self.declared.binned(name, self._numbers(name, column, np.ones(len(column), bool)))
-        found = classes_of(column, role, most, kept)
-        if role in ("label", "attribute"):
-            self.cautions += doubts.na_among_codes(column, found, kept)
-        return found
+        super().__init__(frame, declared)
+        self.options = options
 
     def _split(self, name: Any, rows: Rows) -> np.ndarray:
         """Mark the training rows, and return those of the splits that play no part."""
-        split = self._categories(name, "split", MAX_CLASSES)
+        split = self.categories(name, "split", MAX_CLASSES)
         given, tests = self.options["train_value"], several(self.options["test_value"])
         wanted = ("train", "training") if given is None else (cells.meaning(given),)
         train = [place for place, key in enumerate(split.keys) if key in wanted]
@@ -136,17 +107,6 @@ class Reader:
         self._lack(name, split.codes < 0)
         return unused
 
-    def _predictions(self, name: Any, label: Any, rows: Rows, judged: np.ndarray) -> np.ndarray:
-        """Codes among every class in the file, since one may appear only in rows that are left out."""
-        found, column = self._categories(name, "prediction", MAX_CLASSES, label), self.frame[name]
-        self._lack(name, judged & (found.codes < 0))
-        judged = judged & (rows.label.codes >= 0)
-        codes = recoded(column, found, rows.label, np.zeros(len(column), bool), "")
-        if not is_few(int(np.sum(judged & (codes == -2))), int(judged.sum())):
-            recoded(column, found, rows.label, judged, "the label's", " Use --map, or --missing.")
-        self._set_aside(name, judged & (codes == -2), "name no class of the label")
-        return codes
-
     def _scores(self, name: Any, judged: np.ndarray) -> np.ndarray:
         values = self._numbers(name, self.frame[name], judged)
         self._set_aside(name, scores.strays(values, self.options["score_kind"]), "are out of the others' range")
@@ -162,8 +122,8 @@ class Reader:
     def read(self, roles: Mapping[str, Any], attributes: Sequence[Any], models: Sequence[Model]) -> Rows:
         """Check and code the table, and fill in the models. `roles` has the label, and any split or cluster."""
         name, size = roles["label"], len(self.frame)
-        label = self._categories(name, "label", MAX_CLASSES)
-        values = {str(one): self._categories(one, "attribute", MAX_VALUES) for one in attributes}
+        label = self.categories(name, "label", MAX_CLASSES)
+        values = {str(one): self.categories(one, "attribute", MAX_VALUES) for one in attributes}
         rows = Rows(label, values, np.ones(size, bool), np.zeros(size, bool), cautions=self.cautions)
         self._lack(name, label.codes < 0)
         _two_classes(name, label)
@@ -171,21 +131,25 @@ class Reader:
         if "cluster" in roles:
             rows.clusters = cells.identities(self.declared.recoded(self.frame[roles["cluster"]])[0])
             self._lack(roles["cluster"], rows.clusters < 0)
+        asked = used & ~rows.train & ~np.any(list(self.lacking.values()), axis=0)
         for model in models:
             if model.prediction is not None:
-                model.predicted = self._predictions(model.prediction, name, rows, used & ~rows.train)
+                model.predicted = self.predictions(model.prediction, name, label, used & ~rows.train)
             if model.score is not None:
                 model.scores = self._scores(model.score, used & ~rows.train)
         described = np.any([found.codes >= 0 for found in values.values()], axis=0)
         if any(model.scores is not None for model in models):
             self._drop_stray_classes(name, label, used & described)
-        rows.usable = used & described & ~np.any(list(self.lacking.values()), axis=0)
+        complete = used & ~np.any(list(self.lacking.values()), axis=0)
+        rows.usable = complete & described
         for one, found in values.items():
             self._lack(one, found.codes < 0)
         self._count_missing(rows, used)
         if not rows.usable.any() or (models and not rows.judged.any()):
             raise ValueError(f"No row is left to judge.{' All are training rows.' if rows.train.all() else ''}")
         self._keep_what_is_seen(rows, name)
+        asked &= rows.label.codes >= 0
+        rows.answered, rows.unanswered = asked & complete, asked & ~complete
         for model in models:
             self._finish(model, rows, name, label)
         return rows
@@ -219,7 +183,7 @@ class Reader:
 
     def _finish(self, model: Model, rows: Rows, name: Any, in_file: Categories) -> None:
         """Put a model's predictions among the classes that are left, and its scores as logits."""
-        label, judged, threshold = rows.label, rows.judged, self.options["threshold"]
+        label, judged, threshold = rows.label, rows.answered, self.options["threshold"]
         if model.predicted is not None:
             places = {key: place for place, key in enumerate(label.keys)}
             model.predicted = np.array([*(places.get(key, -1) for key in in_file.keys), -1, -1])[model.predicted]

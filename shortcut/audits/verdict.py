@@ -103,6 +103,9 @@ def _uneven(found: Findings) -> Verdict | None:
             "uneven",
             f"The model's accuracy depends on {name} together with {others}: for {group}, it is {cell.mean:.0%}.",
         )
+    if found.absence_matters:
+        advice = "To audit them as a group, give their value to --not-missing."
+        return "uneven", f"Within a class, the model behaves differently on the rows that lack {name}. {advice}"
     return None
 
 
@@ -114,6 +117,9 @@ def _obstacle(found: Findings) -> Verdict | None:
 
 def _no_sign(found: Findings) -> Verdict:
     question, ratio = f"the model uses {found.name!r}", found.figures["weight_ratio"]
+    if found.in_accuracy and found.in_accuracy.doubtful:
+        finding, sentence = _too_few(found, question)
+        return finding, f"{sentence} A group that is too small for a finding stands out.{_worst(found)}"
     gaps = [contrast.gap for contrast in (found.in_accuracy, found.in_scores) if contrast]
     if gaps[0].high - gaps[0].low <= WIDEST_SHARE and not (found.empty and len(found.details["groups"]) == 4):
         what = "accuracy is" if found.in_accuracy else "scores are"

@@ -4,10 +4,23 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 from typer.core import TyperCommand
 
-from shortcut.cli.options import AsJson, Embeddings, Encoding, Label, Sheet, option, print_report
+from shortcut.cli.options import (
+    AsJson,
+    Bins,
+    Decimal,
+    Embeddings,
+    Encoding,
+    Label,
+    Maps,
+    Missing,
+    NotMissing,
+    Sheet,
+    option,
+    print_report,
+)
 
 app = typer.Typer()
 
@@ -42,11 +55,11 @@ def audit(
     train_counts: Annotated[Path | None, option("FILE", "In place of --split: label, attributes and `count`.")] = None,
     cluster: Annotated[str | None, option("COL", "Patients or scenes, whose rows are not independent.")] = None,
     embeddings: Embeddings = None,
-    missing: Annotated[list[str] | None, option("[COL=]VALUE", "A value that means none, such as -1.")] = None,
-    not_missing: Annotated[list[str] | None, option("[COL=]VALUE", "A real value, such as NA.")] = None,
-    mapping: Annotated[list[str] | None, Option("--map", metavar="[COL:]OLD=NEW", help="Read OLD as NEW.")] = None,
-    bins: Annotated[list[str] | None, option("COL=BINS", "Bin a number: age=4 equal bins, or at age=30,50.")] = None,
-    decimal: Annotated[str | None, option("MARK", "A point or a comma, if 1,234 is ambiguous.")] = None,
+    missing: Missing = None,
+    not_missing: NotMissing = None,
+    mapping: Maps = None,
+    bins: Bins = None,
+    decimal: Decimal = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
     out: Annotated[Path | None, option("FILE", "Also save the report, as .html, .json or .csv.")] = None,

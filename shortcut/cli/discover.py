@@ -8,11 +8,25 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from shortcut.cli.options import AsJson, Embeddings, Encoding, Label, Sheet, option, print_report
+from shortcut.cli.options import (
+    AsJson,
+    Bins,
+    Decimal,
+    Embeddings,
+    Encoding,
+    Label,
+    Maps,
+    Missing,
+    NotMissing,
+    Sheet,
+    option,
+    print_report,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from shortcut.audits.declared import Declared
     from shortcut.audits.examples import Examples
 
 app = typer.Typer()
@@ -34,6 +48,9 @@ def discover(
     image_folder: ImageFolder = None,
     text: Annotated[str | None, option("COL", "Each row's text, for the page to show.")] = None,
     prediction: Annotated[str | None, option("COL", "Your model's predicted classes.")] = None,
+    missing: Missing = None,
+    not_missing: NotMissing = None,
+    mapping: Maps = None,
     seed: Seed = 0,
     sheet: Sheet = None,
     encoding: Encoding = None,
@@ -42,6 +59,7 @@ def discover(
 ) -> None:
     """Rank the candidate shortcuts in your embeddings or images, from class labels alone."""
     from shortcut.audits import discovery_report as report
+    from shortcut.audits.declared import Declared
     from shortcut.audits.discover import discover_in
     from shortcut.audits.pages import command
     from shortcut.audits.report import check_destination
@@ -49,18 +67,21 @@ def discover(
     source = Source(file, label, embeddings, images, backbone, image_folder, sheet, encoding)
     if out:
         check_destination(out := out.expanduser(), source.files)
-    table, examples = source.read(text, prediction)
+    rules = {"missing": missing, "not_missing": not_missing, "mapping": mapping}
+    declared = Declared.of(rules, list(filter(None, [label, prediction])), [])
+    table, examples = source.read(declared, text, prediction)
     metadata = table.drop(columns=[name for name in (label, images, text, prediction) if name])
     if source.holds_embeddings:
         metadata = metadata.loc[:, metadata.columns.isin(examples.matrix.ignored)]
     found = discover_in(examples, examples.label.codes >= 0, table[prediction] if prediction else None, metadata, seed)
+    found.notes.extend(declared.unmatched())
     if found.table.empty:
         advice = "If you suspect a column, put it in place of ATTRIBUTE and audit it."
         words = ["audit", file, "--label", label, "--attribute", "ATTRIBUTE", *_flags(prediction=prediction)]
     else:
         advice = "If the first candidate is a shortcut, refit without it. SPLIT is your column of train, val and test."
         words = ["repair", *source.words, "--split", "SPLIT", *_flags(prediction=prediction), "--out", "repaired.csv"]
-    next_step = advice, command("shortcut", *words)
+    next_step = advice, command("shortcut", *words, *declared.words([label, prediction]))
     if out:
         texts, paths = (table[name] if name else None for name in (text, images))
         report.save(found, out, report.Shown(texts, paths, source.folder, str(source), next_step))
@@ -83,6 +104,11 @@ def repair(
     images: Images = None,
     backbone: Backbone = None,
     image_folder: ImageFolder = None,
+    missing: Missing = None,
+    not_missing: NotMissing = None,
+    mapping: Maps = None,
+    bins: Bins = None,
+    decimal: Decimal = None,
     seed: Seed = 0,
     sheet: Sheet = None,
     encoding: Encoding = None,
@@ -93,6 +119,7 @@ def repair(
     import numpy as np
 
     from shortcut.audits import repair as repairing
+    from shortcut.audits.declared import Declared
     from shortcut.audits.last_layer import decide
     from shortcut.audits.pages import command
     from shortcut.audits.repair_report import Outcome, new_columns, weights_file
@@ -109,10 +136,14 @@ def repair(
         raise ValueError("Balance by --attribute or by --candidate, not by both")
     for path in filter(None, (out, report)):
         check_destination(path, source.files)
-    table, examples = source.read(split, attribute, prediction)
-    preface: list[str] = []
-    splits = read_splits(table[split], preface, {"train": train_value, "val": val_value, "test": test_value})
-    before = examples.correct(table[prediction]) if prediction else None
+    rules = {"missing": missing, "not_missing": not_missing, "mapping": mapping, "bins": bins, "decimal": decimal}
+    named = list(filter(None, [label, split, attribute, prediction]))
+    declared = Declared.of(rules, named, [attribute] if attribute else [])
+    table, examples = source.read(declared, split, attribute, prediction)
+    parts, preface = declared.recoded(table[split])[0], list[str]()
+    splits = read_splits(parts, preface, {"train": train_value, "val": val_value, "test": test_value})
+    preface.append(f"The rows are split by {split!r}.")
+    before = examples.correct(table[prediction], splits.test, preface) if prediction else None
     by = table[attribute] if attribute else repairing.discover_in_training(examples, splits.train, seed)
     repaired = repairing.repair(examples, splits, by, seed, candidate)
     columns = new_columns(repaired)
@@ -121,11 +152,16 @@ def repair(
         before, prediction = 1.0 * (plain == examples.label.codes), "plain_prediction"
         columns.insert(0, prediction, np.where(examples.finite, np.array(examples.label.names, object)[plain], None))
         preface.append("With no --prediction, the model before is a plain last layer, fitted on the training rows.")
-    outcome = Outcome(repaired, before, splits.test, preface)
+    else:
+        preface.append(f"The model before is that of the column {prediction!r}.")
+        if prediction in columns:  # a second repair would write over it
+            columns.insert(0, "previous_prediction", table[prediction].to_numpy())
+            prediction = "previous_prediction"
+    outcome = Outcome(repaired, before, splits.test, preface + declared.unmatched())
     words = ["--label", label, "--attribute", attribute or "candidate_disagrees", "--split", split]
     for part, rows in (("train", splits.train), ("test", splits.test)):
-        words += [f"--{part}-value", str(table[split][rows].iloc[0])]
-    words += ["--prediction", str(prediction), "--prediction", "repaired_prediction"]
+        words += [f"--{part}-value", str(parts[rows].iloc[0])]
+    words += ["--prediction", str(prediction), "--prediction", "repaired_prediction", *declared.words(named)]
     next_step = "Audit both models, by this attribute or by any other.", command("shortcut", "audit", out, *words)
     if source.holds_embeddings:
         table = table.loc[:, table.columns.isin([*examples.matrix.ignored, label, split, attribute, prediction])]
@@ -173,7 +209,7 @@ class Source:
         origin = self.embeddings.name if self.embeddings else made
         return f"The table is {self.file.name}, and the embeddings are from {origin}."
 
-    def read(self, *columns: str | None) -> tuple[pd.DataFrame, Examples]:
+    def read(self, declared: Declared, *columns: str | None) -> tuple[pd.DataFrame, Examples]:
         """The whole table, which must have these columns too, and its examples."""
         from shortcut.audits.examples import features_of_images, read_examples, values_of
         from shortcut.audits.inputs import columns_of
@@ -183,15 +219,13 @@ class Source:
         if len(set(names)) < len(names):
             raise ValueError("Each option needs a column of its own, and one is given twice")
         table = columns_of(self.file, names, self.sheet, encoding=self.encoding, rest=True)
-        if ragged := table.attrs.get("ragged"):
-            raise ValueError(f"{self.file.name}, line {ragged[0]}: its cells do not match the header")
-        codes = values_of(table[self.label], "label").codes
+        codes = values_of(table[self.label], "label", declared, []).codes
         if self.embeddings:
             others = names if self.holds_embeddings else list(table.columns)
             values: Any = as_matrix(self.embeddings, others, self.encoding, label=codes)
         else:
             values = features_of_images(self.folder, table[self.images], self.backbone)
-        return table, read_examples(values, table[self.label])
+        return table, read_examples(values, table[self.label], declared)
 
 
 def _flags(**options: object) -> list[object]:

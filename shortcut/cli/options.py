@@ -31,6 +31,11 @@ Label = Annotated[str, option("COL", "The true classes.")]
 Embeddings = Annotated[Path | None, option("FILE", ".npy or a table, with the same rows in order.")]
 Sheet = Annotated[str | None, option("NAME", "The workbook's sheet, if several have the columns.")]
 Encoding = Annotated[str | None, option("NAME", "That of the text files, if it is not found.")]
+Missing = Annotated[list[str] | None, option("[COL=]VALUE", "A value that means none, such as -1.")]
+NotMissing = Annotated[list[str] | None, option("[COL=]VALUE", "A real value, such as NA.")]
+Maps = Annotated[list[str] | None, Option("--map", metavar="[COL:]OLD=NEW", help="Read OLD as NEW.")]
+Bins = Annotated[list[str] | None, option("COL=BINS", "Bin a number: age=4 equal bins, or at age=30,50.")]
+Decimal = Annotated[str | None, option("MARK", "A point or a comma, if 1,234 is ambiguous.")]
 # Typer has no repeatable option of two values, so `-p NAME VALUE` is read from the leftover arguments.
 LEFTOVERS = {"allow_extra_args": True, "ignore_unknown_options": True}
 

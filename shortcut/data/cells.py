@@ -40,9 +40,14 @@ def folded(value: Any) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").casefold().split()).replace("−", "-")
 
 
+def unquoted(text: str) -> str:
+    """Some text without the quote that `inert` may have put before it."""
+    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
+
+
 def meaning(value: Any) -> Key:
     """One key for `1`, `1.0`, `1,0` and `TRUE`, and one for a word in any case."""
-    text = folded(value)
+    text = unquoted(folded(value))
     return float(text.lstrip("'").replace(",", ".")) + 0.0 if NUMBER.fullmatch(text) else TRUTH.get(text, text)
 
 
@@ -91,7 +96,7 @@ def categories(column: pd.Series, kept: Collection[Key] = ()) -> Categories:
     for index in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(values)), kind="stable"):
         key = meanings[index]
         if key not in names:
-            spelt = " ".join(unicodedata.normalize("NFC", str(values[index])).split()) or "(blank)"
+            spelt = " ".join(unicodedata.normalize("NFC", unquoted(str(values[index]))).split()) or "(blank)"
             names[key] = spelt if isinstance(key, str) else spelt.title() if spelt.isalpha() else f"{key:.15g}"
     recoded = np.array([*(places.get(key, -1) for key in meanings), -1], np.int32)[codes]
     return Categories(recoded, keys, [names[key] for key in keys])
@@ -185,4 +190,4 @@ def inert(value: Any) -> Any:
 
 def as_csv(table: pd.DataFrame) -> bytes:
     """A table's file, with every cell `inert`."""
-    return bytes(table.map(inert).to_csv(index=False, lineterminator="\n"), "utf-8")
+    return bytes(table.map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n"), "utf-8")

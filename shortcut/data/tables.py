@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from shortcut.data import formats
+from shortcut.data.cells import unquoted
 from shortcut.data.formats import Grid
 
 
@@ -20,7 +21,7 @@ class MissingColumn(ValueError):
 
 def plain_name(name: object) -> str:
     """A column's name, whatever its case and spacing."""
-    return "_".join(str(name).replace("\ufeff", "").casefold().split())
+    return "_".join(unquoted(str(name).replace("\ufeff", "")).casefold().split())
 
 
 def _places(header: Sequence[object], columns: Sequence[object], source: str) -> list[list[int]]:

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 import shortcut as sc
-from shortcut.audits import candidates, last_layer
+from shortcut.audits import candidates, last_layer, mixture
 from shortcut.audits.refitted import Refitted
 from shortcut.audits.simulated import NULLS, null, planted
 from shortcut.cli import app
@@ -81,11 +81,19 @@ def test_each_of_three_classes_has_its_own_colour_found():
     assert np.mean(found.disagrees.any(axis=1) == (colour != y)) > 0.98
 
 
-@pytest.mark.parametrize("kind", [kind for kind in NULLS if kind != "mixed"])
+@pytest.mark.parametrize("kind", NULLS)
 def test_a_single_feature_raises_at_most_one_alarm_in_twenty(kind):
     found = [sc.discover(*null(kind, seed, rows=1000)) for seed in range(100, 120)]
     assert sum(len(one.table) > 0 for one in found) <= 1
     assert "no all-clear" in " ".join(str(found[0]).split())
+
+
+def test_a_linear_layer_makes_no_shortcut_and_hides_no_loud_one():
+    def candidates(x, y, seed):
+        return len(sc.discover(x @ np.random.default_rng(seed).normal(size=(32, 64)), y).table)
+
+    assert sum(candidates(*null("even", seed), seed + 50) for seed in range(10)) == 0
+    assert all(candidates(*planted([3], seed)[:2], seed + 50) for seed in range(10))
 
 
 def test_figures_owe_nothing_to_the_fitted_rows():
@@ -173,6 +181,18 @@ def test_a_repair_lifts_the_worst_group_and_its_weights_give_its_scores(study, t
     assert np.array_equal(dict(np.load("new.weights.npz"))["weight"], weights["weight"])
 
 
+def test_the_mixture_gives_bayes_rule_where_the_core_pulls_rare_rows_over_the_cut():
+    rng = np.random.default_rng(0)
+    y, part = rng.integers(2, size=20_000), (rng.random(20_000) < 0.3).astype(int)
+    agreement = np.where(part, 0.5, 0.9)
+    site = np.where(rng.random(20_000) < agreement, y, 1 - y)
+    scores = 1.5 * (2 * site - 1) + 1.2 * (2 * y - 1) + rng.normal(size=20_000)
+    log_odds = 3 * (scores - 1.2 * (2 * y - 1)) + (2 * y - 1) * np.log(agreement / (1 - agreement))
+    found = mixture.sides(scores, y, part)
+    assert np.mean(found == (log_odds > 0)) > 0.99
+    assert np.mean((scores > 0) == (log_odds > 0)) < 0.97
+
+
 def test_a_layer_on_a_sample_of_many_classes_is_still_balanced(monkeypatch):
     monkeypatch.setattr(last_layer, "MOST_ROWS", 1200)
     rng = np.random.default_rng(0)
@@ -201,11 +221,29 @@ def test_a_repair_that_cannot_be_made_says_why_and_writes_nothing(study, tmp_pat
     assert not list(tmp_path.glob("new*"))
 
 
-def test_the_learner_sees_no_true_group_unless_it_is_told_to():
-    def part(seed, predictivity):
-        x, y, (site,) = planted([4], seed, 600, 8, predictivity)
-        return x, y, 2 * np.column_stack([site, y]) - 1
+def part(seed, predictivity):
+    x, y, (site,) = planted([4], seed, 600, 8, predictivity)
+    return x, y, 2 * np.column_stack([site, y]) - 1
 
+
+@pytest.mark.parametrize("groups", ["classes", "discovered", "true"])
+def test_the_learner_sees_no_validation_row_if_it_is_told_not_to(groups):
+    x, _, z = part(3, 0.5)
+    tasks = [sc.Arrays(part(0, 0.9), part(seed, 0.5), (x, z)) for seed in (1, 2)]
+    for used in (True, False):
+        first, second = (sc.fit(task, Refitted(groups, used)).weight.tolist() for task in tasks)
+        assert (first != second) == used
+
+
+def test_balancing_the_classes_helps_only_where_the_validation_rows_break_the_shortcut():
+    x, _, z = part(3, 0.5)
+    learners = [Refitted("classes", used) for used in (True, False)]
+    runs = sc.sweep(sc.Arrays(part(0, 0.9), part(1, 0.5), (x, z)), learners, 1, workers=1)
+    on_validation, on_training = runs.worst_group_accuracy
+    assert on_training < 0.6 < 0.7 < on_validation
+
+
+def test_the_learner_sees_no_true_group_unless_it_is_told_to():
     train, val, (x, _, z) = part(0, 0.9), part(1, 0.9), part(2, 0.5)
     learners = [Refitted(groups) for groups in ("none", "discovered", "true")]
     runs = sc.sweep(sc.Arrays(train, val, (x, z)), learners, 1, workers=1).set_index("groups")
@@ -221,3 +259,71 @@ def test_a_column_that_copies_the_label_is_no_evidence():
     found = sc.discover(pd.DataFrame(x).assign(target=y), y)
     assert found.table.empty
     assert "'target' copy the label" in found.notes[0]
+
+
+@pytest.mark.parametrize("kind", ["bent", "normalised", "mislabelled"])
+def test_a_bent_feature_or_wrong_labels_among_three_classes_are_no_shortcut(kind):
+    def study(rng):
+        y, noise = rng.integers(3 if kind == "mislabelled" else 2, size=2000), rng.normal(size=(2000, 32))
+        if kind == "mislabelled":
+            return noise + 8 * np.eye(32)[y], np.where(rng.random(2000) < 0.15, rng.integers(3, size=2000), y)
+        feature = 2 * y + rng.normal(size=2000)
+        if kind == "bent":
+            return np.maximum(np.outer(feature - 1, rng.normal(size=32)) + rng.normal(size=32), 0) + 0.1 * noise, y
+        x = 2 + np.column_stack([5 * feature, noise[:, 1:]])
+        return x / np.linalg.norm(x, axis=1, keepdims=True), y
+
+    assert sum(len(sc.discover(*study(np.random.default_rng(seed))).table) > 0 for seed in range(100, 120)) <= 1
+
+
+def test_classes_that_share_a_value_of_the_shortcut_share_its_side():
+    rng = np.random.default_rng(0)
+    y, rare = rng.integers(4, size=3000), rng.random(3000) < 0.1
+    x = rng.normal(size=(3000, 16)) + 2 * np.eye(16)[y] + 8 * np.outer((y < 2) ^ rare, np.eye(16)[4])
+    assert np.mean(sc.discover(x, y).disagrees[:, 0] == rare) > 0.995
+
+
+def test_a_placeholder_row_hides_nothing_and_copies_are_named():
+    x, y, _ = planted([4], 0)
+    assert not sc.discover(x, y).notes
+    x[5] = 99_999
+    for seed in range(3):
+        found = sc.discover(x, y, seed=seed)
+        assert len(found.table) == 1
+        assert "such as row 5" in found.notes[0]
+    assert "repeat another's" in sc.discover(np.tile(x[10:], (2, 1)), np.tile(y[10:], 2)).notes[0]
+
+
+def following(output):
+    return shlex.split(output.splitlines()[-1])[1:]
+
+
+@pytest.mark.parametrize(
+    ("values", "options"), [(["EU", "NA"], ["--not-missing", "my site=NA"]), ([20, 60], ["--bins", "my site=40,"])]
+)
+def test_an_audit_and_its_repair_read_a_table_alike(study, values, options):
+    table, _, words = study
+    guess = np.where(table["my site"], "ill", "=well")
+    guess[table.fold == "train"], guess[-1] = "-1", "error"
+    table.assign(guess=guess, **{"my site": np.take(values, table["my site"])}).to_csv("my rows.csv", index=False)
+    roles = [*words, "--split", "fold", "--prediction", "guess", "--attribute", "my site"]
+    repaired = run(*following(run("audit", *roles, *options)))
+    assert "The repair helped: the worst group's accuracy went from 0.000" in repaired
+    assert json.loads(run(*following(repaired), "--json"))["judged_rows"] == 1499
+    if "NA" in values:
+        with pytest.raises(ValueError, match="--not-missing"):
+            run("repair", *roles, "--out", "new.csv")
+
+
+def test_a_repairs_files_can_be_used_again(study):
+    table, x, words = study
+    np.save("x.npy", wide := np.column_stack([table.Diagnosis == "ill", x]))
+    table.assign(**{"=1+1": 0}).to_csv("my rows.csv", index=False)
+    run("repair", *words, "--split", "fold", "--out", "new.csv")
+    new, weights = pd.read_csv("new.csv"), dict(np.load("new.weights.npz"))
+    assert new["repaired_score"].to_numpy() == pytest.approx((wide @ weights["weight"].T + weights["bias"]).ravel())
+    assert "'=1+1" in new
+    assert sc.audit("new.csv", "Diagnosis", "my site", score="repaired_score", positive="=well")["positive"] == "=well"
+    again = ["--split", "fold", "--attribute", "my site", "--prediction", "repaired_prediction", "--out", "again.csv"]
+    assert "previous_prediction" in following(run("repair", "new.csv", *words[1:], *again))
+    assert pd.read_csv("again.csv").previous_prediction.equals(new.repaired_prediction)

@@ -258,3 +258,57 @@ def test_the_report_names_its_file_and_its_last_line_is_the_next_command(tmp_pat
     repaired = CliRunner().invoke(app, [filled.get(word, word) for word in following[1:]]).stdout
     again = CliRunner().invoke(app, [*shlex.split(repaired.splitlines()[-1])[1:], "--json"])
     assert json.loads(again.stdout)["comparison"]["models"] == ["prediction", "repaired_prediction"]
+
+
+@pytest.mark.parametrize("blank", ["NA", None])
+@pytest.mark.parametrize("output", ["prediction", "score"])
+def test_a_shortcut_that_lies_in_a_missing_value_is_no_all_clear(blank, output):
+    places = pd.Series(np.where(ROW % 3, "Europe", "Asia"))
+
+    def finding(absent):
+        return sc.audit(TABLE.assign(a=places.mask(absent, blank)), "y", "a", split="split", **{output: output})
+
+    assert finding(TABLE.a > 0)["attributes"]["a"]["finding"] == "uneven"
+    assert finding(np.random.default_rng(0).random(len(ROW)) < 0.3)["attributes"]["a"]["finding"] == "no sign"
+
+
+def fair(rows=4000):
+    rng = np.random.default_rng(0)
+    y, a = rng.integers(2, size=(2, rows))
+    return pd.DataFrame({"y": y, "a": a, "guess": np.where(rng.random(rows) < 0.95, y, 1 - y)}), rng
+
+
+def test_a_model_that_abstains_where_it_would_be_wrong_is_not_cleared():
+    def finding(table, absent):
+        table = table.assign(guess=table.guess.mask(absent))
+        return sc.audit(table, "y", "a", prediction="guess")["attributes"]["a"]["finding"]
+
+    table, rng = fair()
+    some = rng.random(len(table)) < 0.5
+    assert finding(table, some) == "no sign"
+    assert finding(table, some & (table.y != table.a)) == "cannot tell"
+
+
+def test_a_small_group_that_always_fails_is_not_cleared():
+    table, _ = fair()
+    table.loc[table.index[table.y == 0][:300], "a"] = 2
+    table.loc[table.index[table.y == 1][:9], ["a", "guess"]] = [2, 0]
+    assert sc.audit(table, "y", "a", prediction="guess")["attributes"]["a"]["finding"] == "too few rows"
+
+
+@pytest.mark.parametrize(("noise", "finding"), [(1, "no sign"), (3, "uneven")])
+def test_scores_that_are_only_noisier_for_one_value_are_uneven(noise, finding):
+    table, rng = fair()
+    table["score"] = 3 * table.y - 1.5 + rng.normal(size=len(table)) * np.where(table.a, noise, 1)
+    assert sc.audit(table, "y", "a", score="score")["attributes"]["a"]["finding"] == finding
+
+
+def test_the_true_classs_probability_gives_no_ratio_without_predictions():
+    found = entry(TABLE.assign(score=expit(TABLE.score * (2 * TABLE.y - 1))), prediction=None)
+    assert "true class" in found["withheld"]["weight_ratio"]
+
+
+def test_a_placeholder_among_binned_numbers_is_named():
+    table = TABLE.assign(a=np.where(ROW % 7, 20 + ROW % 50, -999))
+    assert "--missing a=-999" in notes(table, bins={"a": 4})
+    assert "far from" not in notes(table.assign(a=60 + ROW % 45), bins={"a": 4})
