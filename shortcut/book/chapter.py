@@ -88,6 +88,7 @@ class Chapter:
         self.runner = Runner(Store(project.store(p.store)), recorded, p.device, client=self.scheduler)
         self.plans: list[Plan] = []
         self._read: list[Plan] = []
+        self._verdicts: dict[str, str] = {}
 
     def _named(self, kind: type, prefix: str = "") -> dict[str, Any]:
         values = {name: value for name, value in vars(self.settings).items() if name not in settings.OPERATION}
@@ -226,6 +227,11 @@ class Chapter:
         claim = Claim(id, source, statement, tests, chosen, self.ours or source.startswith("Ours"), unmet, quoted)
         entry = claim.entry(self.name, setting, self.changed)
         outputs.box(*claim_box(entry), claim=entry)
+        self._verdicts[id] = entry["verdict"]
+
+    def holds(self, id: str) -> bool:
+        """Whether a claim that has been judged holds in full, so that prose may rest on it."""
+        return self._verdicts[checks.choice("claim", id, self._verdicts)] == "reproduced"
 
     def offer_runs(self, *tables: pd.DataFrame) -> None:
         """A download with a row for each run of each plan, less the worked examples.

@@ -71,7 +71,7 @@ def show(found: Sequence[Entry]) -> None:
             changes = (f"`{key}` = {outputs.plain(value)}" for key, value in entry["changed"].items())
             runs = max((test["runs"] for test in entry["tests"]), default=0)
             facts = f"Setting: {'; '.join([entry['setting'], *changes])}." + (f" Runs: {runs:,}." if runs else "")
-            outputs.box(title, f"{body}\n\n{facts} [See it in its chapter.](#claim-{entry['id']})", f"{style} entry")
+            outputs.box(title, f"{body}\n\n{facts} [See it in its chapter](#claim-{entry['id']}).", f"{style} entry")
 
 
 def table(found: Iterable[Entry]) -> pd.DataFrame:

@@ -192,12 +192,12 @@ class Images:
     def __init__(self, asset: Asset) -> None:
         if not asset.present:
             raise ValueError(f"The {asset.name} data are not on this machine. Give their path to train on them.")
-        self.source: Any
+        self._source: Any
         if asset.stands_in:
-            self.source = STAND_INS[asset.name]()
+            self._source = STAND_INS[asset.name]()
         else:
-            self.source = index_of(asset)
-        self._asset, self.rows = asset, self.source.rows
+            self._source = index_of(asset)
+        self._asset, self.rows = asset, self._source.rows
         self._sound: set[int] = set()
         self.picture = lru_cache(8192)(self._picture)
         self.cutout = lru_cache(8192)(self._cutout)
@@ -206,14 +206,14 @@ class Images:
         """Name the images among these that are missing or broken."""
         unseen = sorted(set(map(int, rows)) - self._sound)
         if not self._asset.stands_in:
-            _refuse(image_problems(self.source, unseen), self._asset.name)
+            _refuse(image_problems(self._source, unseen), self._asset.name)
         self._sound.update(unseen)
 
     def _picture(self, row: int, size: int) -> np.ndarray:
         """The central square, as 3 × size × size."""
         from PIL import Image, ImageOps
 
-        image = self.source.open(row)
+        image = self._source.open(row)
         if self._asset.name == "table":  # a camera may store a photograph on its side
             image = ImageOps.exif_transpose(image)
         image = ImageOps.fit(image, (size, size), Image.Resampling.BILINEAR)
@@ -223,7 +223,7 @@ class Images:
         """A bird's colours and mask, with a longer side of `size`. Pillow weights colours by alpha, so none leak in."""
         from PIL import Image
 
-        image = self.source.open(row)
+        image = self._source.open(row)
         shape = [max(1, round(side * size / max(image.size))) for side in image.size]
         pixels = np.asarray(image.resize(shape, Image.Resampling.BILINEAR)).transpose(2, 0, 1)
         return pixels[:3], pixels[3] >= min(128, pixels[3].max())

@@ -8,7 +8,7 @@ import numpy as np
 
 from shortcut import checks
 from shortcut.data import files
-from shortcut.data.assets import Asset, check_dataset, images, index_of
+from shortcut.data.assets import Asset, check_dataset, index_of
 from shortcut.data.layouts import Index
 from shortcut.data.reviews import planted, read_reviews
 from shortcut.learners import devices
@@ -59,8 +59,9 @@ def _features(index: Index, rows: np.ndarray | slice, weights: Asset) -> np.ndar
 
 @lru_cache(8)
 def _of_task(task: Natural, weights: Asset, seed: int) -> Sample:
-    index = images(task.data).source
-    return task.sample_of([_features(index, rows, weights) for rows in task.rows(seed)])
+    parts = task.rows(seed)
+    x = _features(index_of(task.data), np.concatenate(parts), weights)
+    return task.sample_of(np.split(x, np.cumsum([len(part) for part in parts[:-1]])))
 
 
 @lru_cache(1)

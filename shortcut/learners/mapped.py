@@ -49,7 +49,6 @@ class Mapped(Stepper):
             for name, tensor in table.items()
             if tensor is not None
         ]
-        self._scores = torch.vmap(self._one_runs_scores)
 
     def _one_runs_scores(self, x: Tensor, *state: Tensor) -> Tensor:
         # The template is ours alone, so it need not be restored, on which `functional_call` spends most of its time.
@@ -64,8 +63,9 @@ class Mapped(Stepper):
         """Set `gradients`, from these batches."""
         rows = rows.expand(self.copies * len(rows), -1)
         x = as_float(self.x.index_select(0, rows.flatten()).unflatten(0, rows.shape))
+        scores = torch.vmap(self._one_runs_scores)  # kept on self, it would form a cycle that outlives the training
         with sdpa_kernel(SDPBackend.MATH):  # vmap only loops over a CPU's fused attention
-            loss = self.objective(self._scores(x, *self.state), *self.targets(rows))
+            loss = self.objective(scores(x, *self.state), *self.targets(rows))
         found = torch.autograd.grad(loss, self.learnt, materialize_grads=True)
         for gradient, values in zip(self.gradients, found, strict=True):
             gradient.copy_(values)

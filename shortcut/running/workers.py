@@ -82,13 +82,14 @@ def _start(
     stacks: dict[int, Stack], packer: Packer, devices: Sequence[str], workers: int, folder: str | None
 ) -> Generator[tuple[int, Finished], None, None]:
     # joblib keeps workers between sweeps, but not if these arguments change: none holds outdated code.
-    arguments = (os.getpid(), packer.digests)
+    # Other devices get a new pool too, since a worker that was replaced breaks the numbering that shares them out.
+    arguments = (os.getpid(), [*packer.digests, *devices])
     with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_watch, initargs=arguments):
         pool = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
         return pool(joblib.delayed(_train_packed)(n, packer.pack(s), devices, folder) for n, s in stacks.items())
 
 
-def _watch(parent: int, _code: list[str]) -> None:
+def _watch(parent: int, _identity: list[str]) -> None:
     """End this worker when its parent goes, even by `kill -9`."""
 
     def wait() -> None:

@@ -161,6 +161,26 @@ def table(runs: Sequence[Run], records: dict[str, Record], decisions: bool = Fal
     return pd.concat([pd.DataFrame(given), pd.DataFrame(measured)], axis="columns")
 
 
+# The first release's three steps to a table, which its `fit_forecast.py` takes. A `Runner` now takes them all.
+def lookup(runs: Sequence[Run], stores: Sequence[Store]) -> dict[str, Record]:
+    """The records that the stores hold for these runs, by key. An earlier store wins."""
+    wanted = {run.key for run in runs}
+    held = [record for store in stores for record, _ in store.read(wanted)]
+    return {record["key"]: record for record in reversed(held)}
+
+
+def missing(runs: Iterable[Run], found: dict[str, Record]) -> list[Run]:
+    """The runs that have no record, each once."""
+    return list({run.key: run for run in runs if run.key not in found}.values())
+
+
+def make(
+    runs: Sequence[Run], store: Store | None, device: str, workers: int | None = None, client: Any = None
+) -> dict[str, Record]:
+    """Train these runs, and store them."""
+    return Runner(store, None, device, workers, client).records(runs)
+
+
 def _settings(values: list[Any]) -> dict[int, dict[str, Any]]:
     """Each value's columns, by its id. A keyword that only others were given has this one's default."""
     distinct = {id(value): value for value in values}

@@ -1,5 +1,6 @@
 """Whole photographs with two labelled attributes: Waterbirds, CelebA or your own (Hermann et al. Fig. 6A and B)."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -43,8 +44,16 @@ class Natural:
             raise ValueError(
                 f"{self.data} cannot supply {self.train_size:,} training images, with validation and probes, at a "
                 f"predictivity of {self.shortcut_predictivity:g}. It can{'' if possible else 'not supply that many'} "
-                f"{reach}; a smaller train_size widens the range."
+                f"{reach}; a smaller train_size widens the range.{self._largest_in_words()}"
             )
+
+    def _largest_in_words(self) -> str:
+        smaller = copy(self)
+        for size in range(min(self.train_size, sum(self.data.groups)) // 20 * 20, 0, -20):
+            checks.settle(smaller, train_size=size)
+            if smaller._can_supply(self.shortcut_predictivity):
+                return f" A train_size of {size:,} fits."
+        return ""
 
     def _designs(self, predictivity: float) -> list[tuple[np.ndarray, np.ndarray]]:
         return [binary.design(size, predictivity, self.core_predictivity) for size in (self.train_size, self.val_size)]

@@ -165,6 +165,12 @@ def test_recorded_runs_follow_the_chapters_and_only_standard_builds_read_them(bo
     assert [len(chapter.missing()) for chapter in chapters] == [0, 6, 3, 2]
     chapters[-1].plans[0].run()
     assert contents(project.recorded) == before
+    unused = next(run.key for run in chapters[0].runs if run.task.ratio == 2)
+    (project.recorded / "kept.txt").write_text(f"{unused}\n")
+    path.write_text(path.read_text().replace("[2, 16]", "[16]"))
+    record(project, "cpu")
+    left = {one["key"] for one, _ in Store(project.recorded).read()}
+    assert left == {unused, *(run.key for run in chapters[0].runs if run.task.ratio == 16)}
 
 
 def test_a_dry_run_counts_what_is_missing_and_trains_none_of_it(built, shortcut):

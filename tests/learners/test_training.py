@@ -1,4 +1,6 @@
 import copy
+import gc
+import weakref
 from dataclasses import replace
 from functools import partial
 
@@ -166,6 +168,22 @@ def test_a_network_that_a_stack_would_change_trains_alone(task, small, trait):
     data = task.sample(1).train
     *_, expected = plain_pytorch(learner.untrained(data.x, 1), data, learner.training, 1)
     assert torch.allclose(flat(model), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("depth", "recipe"), [(1, {}), (0, {"optimizer": "adam"}), (0, {"optimizer": Clipped})])
+def test_a_finished_training_frees_its_data_without_the_cycle_collector(task, depth, recipe):
+    """The collector counts objects and not bytes, so it lets gigabytes pile up."""
+    learner = sc.MLP(depth, 8, training=sc.Training(epochs=1, **recipe))
+    learner.fit([task.sample(0)], [0], "cpu")  # torch's first imports keep the frames that called them
+    samples = [task.sample(0), task.sample(1)]
+    held = weakref.ref(samples[0].train)
+    gc.disable()
+    try:
+        learner.fit(samples, [0, 1], "cpu")
+        del samples
+        assert held() is None
+    finally:
+        gc.enable()
 
 
 def test_attention_stacks_and_an_operation_that_cannot_is_named(task, small):

@@ -18,6 +18,7 @@ from shortcut.book.project import Project
 from shortcut.book.site import preflight
 from shortcut.store import keys
 from shortcut.store.shards import Store
+from shortcut.studies import sweep
 
 HERE = Path(__file__).parent
 RELEASED = json.loads((HERE / "surface.json").read_text("utf-8"))
@@ -54,6 +55,16 @@ def test_every_name_takes_its_arguments_in_the_same_places_with_the_same_default
 def test_the_paths_that_the_released_benchmarks_import_remain():
     assert pkgutil.resolve_name("shortcut.studies.store:Store") is Store
     assert pkgutil.resolve_name("shortcut.studies.runs:Run") is pkgutil.resolve_name("shortcut.running.runs:Run")
+
+
+def test_the_released_steps_to_a_table_give_that_of_a_sweep(tmp_path):
+    task, model, store = sc.Vectors(train_size=64), sc.MLP(1, 4, training=sc.Training(epochs=1)), Store(tmp_path)
+    runs = sweep.plan(task, model, 2)
+    sweep.make(runs[:1], store, "cpu")
+    found = sweep.lookup(runs, [store])
+    assert sweep.missing(runs * 2, found) == runs[1:]
+    table = sweep.table(runs, found | sweep.make(runs[1:], store, "cpu"))
+    pd.testing.assert_frame_equal(table, sc.sweep(task, model, 2, tmp_path))
 
 
 def test_every_flag_and_notebook_parameter_remains(root):

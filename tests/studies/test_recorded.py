@@ -10,6 +10,7 @@ import shortcut as sc
 from shortcut.book.plans import FIRST_FRESH_SEED
 from shortcut.book.project import Project
 from shortcut.book.site import preflight
+from shortcut.book.site.record import kept
 from shortcut.learners import dense
 from shortcut.running import workers
 from shortcut.store.shards import Store
@@ -38,7 +39,7 @@ def cheap(recorded, tmp_path_factory):
 def test_they_are_exactly_the_standard_books_and_small(root, recorded):
     chapters = [preflight.design(source, {}) for source in Project(root).chapters()]
     wanted = {run.key for chapter in chapters for plan in chapter.plans for run in plan.runs}
-    assert sorted(record["key"] for record, _ in recorded.read()) == sorted(wanted)
+    assert sorted(record["key"] for record, _ in recorded.read()) == sorted(wanted | kept(recorded))
     assert sum(path.stat().st_size for path in recorded.shards()) < 5e6
 
 

@@ -67,6 +67,12 @@ def test_a_predictivity_out_of_reach_gets_the_range(waterbirds):
         sc.Natural(data, 0.95, train_size=80, val_size=4)
     with pytest.raises(ValueError, match="cannot supply that many"):
         sc.Natural(data)
+    with pytest.raises(ValueError, match=r"A train_size of \d+ fits") as refusal:
+        sc.Natural(data, 0.75, val_size=4)
+    largest = int(str(refusal.value).split()[-2])
+    sc.Natural(data, 0.75, train_size=largest, val_size=4)
+    with pytest.raises(ValueError, match="cannot supply"):
+        sc.Natural(data, 0.75, train_size=largest + 20, val_size=4)
 
 
 @pytest.mark.parametrize("change", BACKGROUND_CHANGES)

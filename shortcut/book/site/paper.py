@@ -56,6 +56,7 @@ def compose(html: Path, pages: Sequence[str], captions: Mapping[str, str]) -> Pa
     references = [articles[page] for page in pages if page == REFERENCES]
     body.extend([*main, *references, *appendices])
     _unfold(body)
+    _name_places(body)
     _renumber(body, "figure .caption-number", "a:has(> .std-numref)")
     _renumber(body, ".math .eqno", "a.reference.internal[href*=':equation-']")
     headings = body.select("article:not(.title-page) :is(h1, h2)")
@@ -95,6 +96,8 @@ def _relink(article: Any, page: str, pages: Sequence[str]) -> Any:
         if target in pages:
             link["href"] = f"#{target}:{address.fragment}"
         else:
+            if "/guide/" in target:
+                link.append(" (online)")
             link.unwrap()  # it would point at a file on this machine
     return article
 
@@ -159,6 +162,19 @@ def _unfold(body: Any) -> None:
     for fold in body.select("details.sd-dropdown"):
         if not (has_ledger and "claim" in fold["class"] and "entry" not in fold["class"]):
             fold["open"] = ""
+
+
+def _name_places(body: Any) -> None:
+    """Nor can a link be followed on paper, so one into another chapter says where that is."""
+    places: dict[str, tuple[Any, str]] = {}
+    for article in body.select("article"):
+        if number := re.match(r"(Appendix \w|\d+)\u2002", article.h1.get_text()):
+            place = f"Section {number[1]}" if number[1].isdigit() else number[1]
+            places |= {f"#{tag['id']}": (article, place) for tag in (article, *article.select("[id]")) if tag.get("id")}
+    for link in body.select("p:not(.moved) a[href]:not([href*=':term-'], [href*=':equation-'], :has(.std-numref))"):
+        article, place = places.get(link["href"], (None, ""))
+        if place and article is not link.find_parent("article"):
+            link.insert_after(f", {place}" if str(link.next_sibling).startswith(")") else f" ({place})")
 
 
 def _renumber(body: Any, labels: str, links: str) -> None:

@@ -31,10 +31,18 @@ def record(project: Project, device: str, paths: Mapping[str, str] | None = None
         return _record(jobs, Store(project.recorded), unfinished, device)
 
 
+def kept(recorded: Store) -> set[str]:
+    """The keys of runs that stay though no chapter uses them, since a released notebook does."""
+    file = recorded.folder / "kept.txt"
+    return set(file.read_text().split()) if file.exists() else set()
+
+
 def _record(jobs: batch.Jobs, recorded: Store, unfinished: Store, device: str) -> int:
     chapters = [chapter for source, own in jobs if (chapter := preflight.design(source, own))]
     used = {asset for chapter in chapters for plan in chapter.plans for asset in plan.assets}
-    described = {dumps(record[part]) for record, _ in recorded.read() for part in ("task", "learner")}
+    spared = kept(recorded)
+    records = (record for record, _ in recorded.read() if record["key"] not in spared)
+    described = {dumps(record[part]) for record in records for part in ("task", "learner")}
     held = {asset.name for asset in keys.assets(*(keys.rebuild(loads(text)) for text in described))}
     if lost := held - {asset.name for asset in used}:
         raise ValueError(f"This would drop the recorded runs on {', '.join(sorted(lost))}. Give -p NAME PATH for each.")
@@ -49,7 +57,7 @@ def _record(jobs: batch.Jobs, recorded: Store, unfinished: Store, device: str) -
         tell(f"{chapter.name}: {len(runner.missing(chapter.runs)):,} runs to train")
         runner.records(chapter.runs)
         _move(unfinished, recorded, own)
-    _prune(recorded, wanted)
+    _prune(recorded, wanted | spared)
     return len(wanted)
 
 
@@ -71,8 +79,8 @@ def _move(source: Store, target: Store, wanted: set[str]) -> None:
 def _prune(store: Store, wanted: set[str]) -> None:
     for path in store.shards():
         held = store.read_shard(path)
-        kept = [record for record, _ in held if record["key"] in wanted]
-        if len(kept) < len(held):
-            if kept:
-                store.write(kept, held[0][1])
+        staying = [record for record, _ in held if record["key"] in wanted]
+        if len(staying) < len(held):
+            if staying:
+                store.write(staying, held[0][1])
             path.unlink()
