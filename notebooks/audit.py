@@ -56,12 +56,14 @@ from shortcut.audits.learners import Audited, Untrained, table_of
 from shortcut.audits.planted import ROLES, truths
 from shortcut.audits.trials import coverage_trials, weight_trials
 from shortcut.book.author import (
-    DIGITS,
-    PHOTOGRAPHS,
+    DRAWN_BIRDS,
+    DRAWN_SCENES,
     RECIPES,
+    Attainable,
     Chapter,
     Part,
     above,
+    baselines,
     checks,
     effects,
     guard,
@@ -104,10 +106,16 @@ def readouts(waterbirds, resnet50):
     return [(tasks, Audited(sc.Pretrained(resnet50, p.readout_input_size, augment=False)))]
 
 
-stand_in = {"cub": DIGITS, "backgrounds": PHOTOGRAPHS}
+def detectors(waterbirds, resnet50):
+    ((tasks, audited),) = readouts(waterbirds, resnet50)
+    return [(tasks[0], Attainable(audited.learner, [task.shortcut_predictivity for task in tasks]))]
+
+
+stand_in = {"cub": DRAWN_BIRDS, "backgrounds": DRAWN_SCENES}
 composites = material.plan(chapter, before_and_after, material.given(chapter, *stand_in), stand_in, "composites")
 paths = material.given(chapter, "waterbirds", "resnet50") if p.waterbirds and (p.resnet50 or p.backbone) else {}
 birds = material.plan(chapter, readouts, {"waterbirds": None, "resnet50": None} | paths, name="birds")
+baseline = material.plan(chapter, detectors, {"waterbirds": None, "resnet50": None} | paths, name="baseline")
 
 # %%
 shifted = weight_trials(weights, [0.9, 0.5, 0.2], [0], p.rows, p.seeds).eval("error = measured - planted")
@@ -134,7 +142,7 @@ chapter.show_settings()
 # every length positive, so `sc.availability` multiplies only estimates from different rows. The paper's vectors
 # have no noise and are too easy a test, so we add as much to each of their 100 dimensions as the core has in all.
 # {numref}`fig-audit-availability` has the results, there and on [shapes](footprint.py). A true measure would follow
-# the dotted line on the left. On the right it would rise for the shortcut alone, and stay near 0 for a random attribute.
+# the dotted line in the first panel. In the second it would rise for the shortcut alone, and stay near 0 for a random attribute.
 
 
 # %% tags=["show-input"]
@@ -240,7 +248,7 @@ ax = sc.plots.means(covered, "figure", "coverage", "study").axes[0]
 for line in ax.lines:
     line.set_visible(line.get_marker() != ".")  # a single study is just 0 or 1
 ax.axhline(0.95, color="0.5", ls=":")
-ticks = covered.figure.drop_duplicates().str.replace(" ", "\n").replace("auroc", "AUROC")
+ticks = covered.figure.drop_duplicates().replace("auroc", "AUROC")
 ax.set(ylim=(0.4, 1.02), xlabel="What the audit estimates", xticklabels=ticks)
 caption = f"The share of {p.repeats} studies whose interval holds the truth, with its own 95% interval. The dotted line is the stated rate."
 alt = "Coverage of eight figures, for independent rows and for repeated patients with and without clustering."
@@ -312,10 +320,11 @@ show.say(
 # %% [markdown] tags=["appendix"]
 # ## A whole report
 #
-# Here is a whole report, on a linear readout of the [stand-in](#term-stand-in)'s pixels: handwritten digits for birds, on photographs.
+# Here is a whole report, on a linear readout of the [stand-in](#term-stand-in)'s pixels: drawn birds, on drawn water and forest.
 
 # %% tags=["show-input"]
-sample = sc.Composites(core_predictivity=1, image_size=16, bird_size=0.7, train_size=800).sample(seed=0)
+drawn = sc.Composites(DRAWN_BIRDS, DRAWN_SCENES, core_predictivity=1, image_size=16, bird_size=0.7, train_size=800)
+sample = drawn.sample(seed=0)
 seen, unseen = (part.x.reshape(len(part.x), -1) / 255 for part in (sample.train, sample.probe))
 table = table_of(sample, RidgeClassifier(alpha=100).fit(seen, sample.train.y).decision_function(unseen))
 print(sc.audit(table, "bird", "background", **ROLES, embeddings=np.concatenate([seen, unseen])))
@@ -344,6 +353,13 @@ if birds:
 else:
     show.say(
         "No stored runs match these settings. This part needs [`waterbirds` and `resnet50`](../book/guide/data.md)."
+    )
+
+# %%
+if birds and baseline:
+    joined = baselines(baseline.run(), [0.9]).eval("bias = 2 * (1 - incongruent_accuracy)")
+    show.say(
+        f"A sweep gives those same runs a [bias](#term-bias) of {top.bias.mean():.2f}, which seems to contradict that weight. But the two measure against different rivals. Bias compares the readout with a classifier that is *told* what the bird is, and so never errs. The weight ratio compares it with the best use of what the readout can *see*. [An attainable baseline](natural_images.py#how-much-of-it-is-rational) on the same features, which weighs bird and background by Bayes' rule, has a bias of {effects.mean(joined)} itself. So a large bias need not mean too much weight on the background: it can come from seeing the bird poorly."
     )
 chapter.offer_runs()
 

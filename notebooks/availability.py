@@ -113,7 +113,7 @@ chapter.show_settings()
 # %% [markdown] tags=["appendix"]
 # ## One network
 #
-# {numref}`fig-inset` starts with a single run, at the grid's highest ratio. LDA, on the left, is the
+# {numref}`fig-inset` starts with a single run, at the grid's highest ratio. LDA is the
 # optimal classifier as estimated from the same examples.
 
 # %%
@@ -197,7 +197,7 @@ for above_it, ax, ratio in zip(axes, axes[len(shown) :], shown, strict=False):
     boundary(float(f"{ratio:.10g}"), rho=rival, ax=ax)
     ax.set(xlabel="Shortcut", ylabel="Core")
 figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
-caption = f"**Availability.** The core feature gives the label {p.core_predictivity:.0%} of the time, and the shortcut {rival:.0%}. Top: amplifying the shortcut stretches the data, and adds no information. Bottom: so the optimal boundary stays put, and any turn in the trained networks' boundary is the work of availability. A level boundary uses only the core, and an upright one only the shortcut. {show.count(p.seeds, 'network')} a panel."
+caption = f"**Availability.** The core feature gives the label {p.core_predictivity:.0%} of the time, and the shortcut {rival:.0%}. Amplifying the shortcut stretches the data, and adds no information. So the optimal boundary stays put, and any turn in the trained networks' boundary is the work of availability. A level boundary uses only the core, and an upright one only the shortcut. {show.count(p.seeds, 'network')} a panel."
 alt = "Two classes of points, stretched further and further along the shortcut, above the decision boundaries of networks trained on each."
 show.figure(figure, "fig-idea", caption, alt, excerpt="picture")
 
@@ -268,7 +268,7 @@ if cost.known:
 # ## Other correlations
 #
 # The correlation $\sigma_{sc}$ of the two features within a class moves the optimal boundary. Do the two conclusions survive the move?
-# We repeat the grid at other correlations. Read its maps as the left one of {numref}`fig-availability`.
+# We repeat the grid at other correlations. Read its maps as the first one of {numref}`fig-availability`.
 
 # %%
 repeated = [plan.run() for plan in repeats]

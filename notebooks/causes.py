@@ -198,7 +198,7 @@ if all(found.known for found in three):
     answer = f"With the shortcut scaled up {p.ratio:g}-fold, a ReLU network of {show.count(p.depth, 'layer')} has a bias of {whole.mean:.2f}. "
     answer += f"Steps that are {slow} times smaller, and as many times more numerous, take away {three[0].mean:z.2f} of that. After training {longer} times as long too, {three[2].mean:z.2f} remains"
     answer += "." if three[1].low > 0 else ", although that further change is within the scatter between runs."
-    show.say(answer)
+    show.say(f"**We split the bias into the step with its noise, the stopping time, and a remainder.** {answer}")
     show.say(answer, excerpt="causes")
 chapter.show_settings()
 
@@ -386,12 +386,7 @@ show.say(
     f"At the small step, the cells in which the shortcut is shown to be preferred are: {'; '.join(still) or 'none'}."
 )
 
-
 # %%
-def holds(tests, needs):
-    return all(needs.values()) and all(test.outcome == "pass" for test in tests)
-
-
 headline = corner[(corner.ratio == task.ratio) & (corner.shortcut_predictivity == p.shortcut_predictivity)]
 fall = effects.contrast(headline, "step", "Usual", "Small", "reliance")
 tests = [above(f"Reliance at the usual step minus the small one, ratio {p.ratio:g}", fall, 0.05)]
@@ -406,7 +401,7 @@ tests += [
 needs = loud | {"a shortcut that predicts worse": p.shortcut_predictivity < p.core_predictivity}
 statement = "At a small step the large network does not prefer the worse feature."
 chapter.claim("preference-needs-step", OURS, statement, tests, chosen, needs=needs)
-if holds(tests, needs):
+if chapter.holds("preference-needs-step"):
     show.say(
         "At the smaller step, the network no longer prefers the feature that predicts worse.", excerpt="preference"
     )
@@ -529,8 +524,8 @@ tests = [
 ]
 statement = "Under a loud shortcut, one tanh layer has the reliance of the bent boundary."
 chapter.claim("tanh-bends", OURS, statement, [*tests, algebra], needs=very_loud)
-if holds([*tests, algebra], very_loud):
-    finding = "A nonlinear network's boundary can also bend. We derive a curve, with nothing fitted, that predicts the bias of one layer of tanh units."
+if chapter.holds("tanh-bends"):
+    finding = "A nonlinear network's boundary can also bend. We derive a curve, with nothing fitted, that predicts the bias of one layer of tanh units under a loud shortcut."
     show.say(finding, excerpt="bend")
 
 # %%
@@ -588,7 +583,7 @@ tests = [above("Remainder with bias terms minus without", share(one, "from_terms
 tests += [guard(within("Remainder without them", share(one, "no bias terms"), 0.1))]
 statement = "The remainder of one ReLU layer vanishes without bias terms."
 chapter.claim("remainder-needs-terms", OURS, statement, tests, chosen, needs=loud)
-if holds(tests, loud):
+if chapter.holds("remainder-needs-terms"):
     finding = f"In one ReLU layer, most of what remains needs the constants that its units add to their inputs: without them it falls from {share(one, 'remainder').mean:.2f} to {share(one, 'no bias terms').mean:z.2f}."
     show.say(finding, excerpt="remainder")
 deeper = [name for name in RELU[1:] if name != one]

@@ -34,7 +34,7 @@
 # | paper | As published, with the gaps filled as in [Assumptions](../book/assumptions.md). On vectors that includes $\alpha_c$, which we chose so that pilots matched the paper. For our own experiments, the chapter's full settings |
 # | reduced | Smaller grids, images, networks or data sets, or fewer seeds |
 # | modified | A reader's own parameters, which are listed |
-# | stand-in | Digits on photographs in place of birds. The paper's claim stays inconclusive, whatever they show |
+# | stand-in | Drawn birds in place of photographs. The paper's claim stays inconclusive, whatever they show |
 # :::
 #
 # :::{dropdown} When a test passes
@@ -78,9 +78,9 @@ show.say(summary, excerpt="summary")
 # %%
 # The findings on the book's first page: the same claims, whatever their verdicts.
 HEADLINES = [
-    *("prefers-available", "overrides-predictivity", "depth", "one-relu-layer", "waterbirds", "targets-add-bias"),
-    *("step-adds-bias", "time-adds-bias", "preference-needs-step", "tanh-bends", "remainder-needs-terms"),
-    *("optimizers", "cross-entropy", "whitening", "only-the-ratio", "forecast-recipes"),
+    *("prefers-available", "overrides-predictivity", "depth", "one-relu-layer", "waterbirds", "excess-birds"),
+    *("targets-add-bias", "step-adds-bias", "time-adds-bias", "preference-needs-step", "tanh-bends"),
+    *("remainder-needs-terms", "optimizers", "cross-entropy", "whitening", "only-the-ratio", "forecast-recipes"),
 ]
 findings = [
     (f"{entry['statement']} ([{source_words(entry)}](#claim-{entry['id']}))", f"**{verdict_words(entry)}**")

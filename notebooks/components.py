@@ -91,11 +91,12 @@ change = {name: effects.contrast(runs, "variant", name, "Plain", over=["ratio"])
 
 
 def listed(names):
-    return ", ".join({"Transformer": "a transformer", "Adam": "Adam", "Muon": "Muon"}.get(n, n.lower()) for n in names)
+    words = {"Transformer": "a transformer", "Adam": "Adam", "Muon": "Muon"}
+    return " or ".join(words.get(name, name.lower()) for name in names) or "none of them"
 
 
 lower, higher = [n for n in change if change[n].high < -0.05], [n for n in change if change[n].low > 0.05]
-answer = f"We tried {len(change)} changes to a small ReLU network, each at the best of {show.count(len(p.rate_factors), 'learning rate')}. Shown to lower its bias by 0.05 or more: {listed(lower) or 'none'}. Shown to raise it by as much: {listed(higher) or 'none'}."
+answer = f"We tried {len(change)} changes to a small ReLU network, each at the best of {show.count(len(p.rate_factors), 'learning rate')}. Its bias is shown to fall by 0.05 or more with {listed(lower)}, and to rise by as much with {listed(higher)}."
 show.say(answer)
 show.say(answer, excerpt="components")
 chapter.show_settings()
@@ -228,12 +229,13 @@ for name, (statement, ways) in PREDICTIONS.items():
 # %% [markdown]
 # ## What follows
 #
+# A comparison of two architectures' biases should hold the optimizer fixed, and tune the step for each.
 # These are effects on one small network with a fixed number of steps, and a variant that learns faster gains from that
 # alone. Only the learning rate was tuned. The transformer reads patches of a vector whose features are spread over
 # all of them, so it says little about attention on text or images, and its result does not say which of its parts
 # is responsible. Muon here also trains the first layer, where the
 # features enter; its authors leave that layer to Adam. To try a part of your own,
-# [sweep it](../book/guide/library.md) on the same task.
+# [sweep it](../book/guide/library.md) on the same task. [The next chapter](mitigations.py) tries remedies.
 
 # %%
 chapter.offer_runs(tried)

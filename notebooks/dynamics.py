@@ -171,27 +171,27 @@ show.figure(figure, "fig-dynamics-example", caption, alt)
 # %% [markdown]
 # ## Is scale only time?
 #
-# We now change both amplifications together. If only their ratio matters, the curves on the left of
-# {numref}`fig-scale-is-time` coincide. If the second prediction is right, those on the right do.
+# We now change both amplifications together. If only their ratio matters, the curves against epochs in
+# {numref}`fig-scale-is-time` coincide. If the second prediction is right, those on the rescaled clock do.
 
 # %%
 figure, axes = sc.plots.panels(2 * len(thin), height=2.7, sharey=True)
 for name, left, right in zip(thin, axes[::2], axes[1::2], strict=True):
     part = timed[timed.activation == name]
     sc.plots.curves(part, "epochs", "bias", "core_amplification", left, f"One {named(name)} layer", "x", legend=False)
-    sc.plots.curves(part, "clock", "bias", "core_amplification", right, log="x", legend=False)
+    sc.plots.curves(part, "clock", "bias", "core_amplification", right, "The same, rescaled", "x", legend=False)
     for ax, column in ((left, part.epochs), (right, part.clock)):
         ax.set_xlim(column.min() / 1.2, column.max() * 1.2)  # a log axis needs limits even if every run diverged
     left.set_xticks(p.durations, map(str, p.durations))
     left.minorticks_off()
     right.set(xlabel=r"Epochs × $\alpha_c^2$", ylabel="")
-axes[1].legend(title=r"Core amplification $\alpha_c$", frameon=False)
-caption = f"Bias at ratio {p.shallow_ratio:g} and predictivity {p.shortcut_predictivity:g}: {show.spread(p.seeds)}. The right column has the same runs on a rescaled clock."
+axes[0].legend(title=r"Core amplification $\alpha_c$", frameon=False)
+caption = f"Bias at ratio {p.shallow_ratio:g} and predictivity {p.shortcut_predictivity:g}: {show.spread(p.seeds)}."
 alt = "Bias against epochs, and against epochs times the squared core amplification, for each amplification."
 show.figure(figure, "fig-scale-is-time", caption, alt)
 curves = timed[timed.activation == "linear"]
 gaps = [curves.groupby([x, "core_amplification"]).bias.mean().groupby(x).agg(np.ptp).max() for x in ("epochs", "clock")]
-show.say("The linear network's curves lie up to {:.2f} apart on the left, and up to {:.2f} on the right.".format(*gaps))
+show.say("The linear network's curves lie up to {:.2f} apart, and up to {:.2f} once rescaled.".format(*gaps))
 
 # %%
 rescaled, tests = by_scale.run(), []
@@ -323,7 +323,7 @@ chapter.claim("decay-end-point", OURS, statement, tests, needs=loud | {"a decay 
 # %% [markdown]
 # ## The exchange rate
 #
-# How much predictivity does one doubling of availability buy? Take the Bayes boundary at `shortcut_predictivity`.
+# How much predictivity does one doubling of availability buy? Take the Bayes boundary at the chapter's one predictivity.
 # For each network, ratio and seed, we interpolate the *equivalent predictivity*: the one at which the network's
 # boundary has that [angle](#term-angle). The further a line of {numref}`fig-exchange` falls, the worse a shortcut that
 # network will accept. The rate is its fall for each doubling of the ratio, by least squares, and

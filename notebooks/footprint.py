@@ -43,7 +43,7 @@ train: bool = True  # Train the runs that are missing
 import numpy as np
 
 import shortcut as sc
-from shortcut.book.author import RECIPES, Chapter, above, effects, material, shortcut_grid, show
+from shortcut.book.author import RECIPES, Chapter, Part, above, effects, material, shortcut_grid, show
 
 paper = vars(RECIPES["best_epoch"]) | {"seeds": 10, "image_size": 224, "base_width": 64, "train_size": 3200}
 paper |= {"val_size": 1000, "footprints": [1, 2, 3, 4, 5], "fixed_footprint": 4}
@@ -58,19 +58,38 @@ base = chapter.make(sc.Shapes, core=sc.Feature(p.core_predictivity, 1))
 model = chapter.make(sc.ResNet, training=chapter.make(sc.Training))
 matched = shortcut_grid(base, p.footprints, [p.core_predictivity])
 by_area = chapter.plan(matched, model, name="area")
-rivals = shortcut_grid(base, [p.fixed_footprint], p.circle_predictivities)
-by_predictivity = chapter.plan(rivals, model, name="predictivity")
+areas_again = chapter.second_sample([Part([matched[0], *matched[1:][-1:]], model)], 9, "area")
+rivals = shortcut_grid(base, sorted({1, p.fixed_footprint}), p.circle_predictivities)  # footprint 1 is the control
+rival_seeds = p.seeds if p.scale == "quick" or "seeds" in chapter.changed else paper["seeds"]
+by_predictivity = chapter.plan(rivals, model, rival_seeds, name="predictivity")
 small_task, small_model = material.example_sized(matched[-1], model, epochs=8)
 example = chapter.plan(small_task, small_model, seeds=[0], live=True)
 
 # %%
-areas, weaker = by_area.run(), by_predictivity.run()
+areas, controlled = by_area.run(), by_predictivity.run()
+weaker = controlled[controlled.ratio == p.fixed_footprint]
 least, most = min(p.footprints), max(p.footprints)
-growth = above(f"Bias at footprint {most:g} minus {least:g}", effects.contrast(areas, "ratio", most, least), 0.05)
-ANSWERS = {"pass": "A larger footprint adds bias.", "fail": "A larger footprint adds next to no bias here."}
+worse, over = controlled[controlled.shortcut_predictivity < p.core_predictivity], ["shortcut_predictivity"]
+large = worse[worse.ratio == p.fixed_footprint]
+added = effects.contrast(worse, "ratio", p.fixed_footprint, 1, over=over)
+
+
+def grows(runs):
+    return above(f"Bias at footprint {most:g} minus {least:g}", effects.contrast(runs, "ratio", most, least), 0.05)
+
+
+growth = areas_again.settle(grows, areas)
+ANSWERS = {
+    "pass": "A larger footprint adds bias when the two features predict equally well.",
+    "fail": "A larger footprint adds next to no bias here.",
+}
 answer = f"**{ANSWERS.get(growth.outcome, 'These runs do not settle it.')}**"
 if growth.effect.known:
-    answer += f" With two equally predictive features, going from a footprint of {least:g} to {most:g} changes the bias by {growth.effect}, and our test asks that the whole 95% interval be {growth.rule}."
+    answer += f" At equal predictivity, going from a footprint of {least:g} to {most:g} changes the bias by {growth.effect}{' on fresh seeds' if growth != grows(areas) else ''}, and our test asks that the whole 95% interval be {growth.rule}."
+if added.known:
+    answer += (
+        f" Where the shortcut predicts worse, a footprint of {p.fixed_footprint:g} in place of 1 changes it by {added}."
+    )
 show.say(answer)
 
 # %%
@@ -102,31 +121,44 @@ show.say(f"As a worked example, {small} at footprint {run.ratio:g} {result if ru
 #
 # [Bias](#term-bias) is measured as for vectors, on images of the 900 probes. {numref}`fig-footprint` varies the area
 # first. It then fixes the area and varies the circle's [predictivity](#term-predictivity). Wherever a mean lies above
-# the grey line, the network leans on the circle more than the optimal classifier does.
+# the grey line, the network leans on the circle more than the optimal classifier does. We add a control that the
+# paper lacks, a circle no larger than the square: only the distance between the two lines is the work of the footprint.
 
 # %%
 figure, (left, right) = sc.plots.panels(2, height=3.2, sharey=True)
 sc.plots.means(areas, "ratio", ax=left, title="Equal predictivity")
-sc.plots.means(weaker, "shortcut_predictivity", ax=right, title=f"Footprint {p.fixed_footprint:g}")
+sc.plots.means(controlled, "shortcut_predictivity", by="ratio", ax=right, title="A weaker circle")
+right.get_legend().set_title("Footprint")
 left.set_xlabel("Area of the circle over the square's")
-caption = f"Bias: {show.spread(p.seeds)}. After the paper's Fig. 4B and C. {material.credit(by_area)}"
+caption = f"Bias: {show.spread(p.seeds)} at equal predictivity, and {rival_seeds} for a weaker circle. After the paper's Fig. 4B and C. {material.credit(by_area).rpartition(' Seeds')[0]}"
 show.figure(figure, "fig-footprint", caption, "Bias against the circle's footprint, and against its predictivity.")
-by_rho = weaker.groupby("shortcut_predictivity").bias.mean()
-readings = " and ".join(f"{by_rho[rho]:z.2f} for a circle of {rho:g}" for rho in by_rho.index[[0, -1]].unique())
-show.say(f"On the right, against a square of predictivity {p.core_predictivity:g}, the mean bias is {readings}.")
+sentences = []
+for area, part in controlled.groupby("ratio"):
+    by_rho = part.groupby("shortcut_predictivity").bias.mean()
+    readings = " and ".join(f"{by_rho[rho]:z.2f} for a circle of {rho:g}" for rho in by_rho.index[[0, -1]].unique())
+    sentences.append(f"At footprint {area:g}, against a square of {p.core_predictivity:g}, the bias is {readings}.")
+if effects.mean(worse[worse.ratio == 1], over=over).low > 0:
+    sentences.append("So the network overuses a weaker circle even when it is no larger than the square.")
+show.say(" ".join(sentences))
 
 # %%
 chapter.claim("footprint", "Fig. 4B", "At equal predictivity, bias grows with the shortcut's footprint.", [growth])
-worse = weaker[weaker.shortcut_predictivity < p.core_predictivity]
-tests = [
-    above(
-        "Bias, over circles that predict worse than the square",
-        effects.mean(worse, over=["shortcut_predictivity"]),
-        0.05,
-    )
-]
-statement = f"At footprint {p.fixed_footprint:g}, the network is biased even when the shortcut is less predictive."
+tests = [above("Bias, over circles that predict worse than the square", effects.mean(large, over=over), 0.05)]
+tests += [above("The same, minus that at footprint 1", added, 0.05)]
+statement = f"Even a less predictive shortcut biases the network because of its footprint of {p.fixed_footprint:g}."
 chapter.claim("footprint-less-predictive", "Fig. 4C", statement, tests)
+
+# %% [markdown]
+# A bias says only that the network uses the circle more than it should. The paper also speaks of *preferring* it, and
+# we hold that word to [the same meaning as for vectors](availability.py): a [reliance](#term-reliance) above zero, so that
+# where the two disagree the network sides with the circle. As there, we test the best of the weaker circles.
+
+# %%
+best_rival = large.shortcut_predictivity.max()
+reliance = effects.mean(large[large.shortcut_predictivity == best_rival], "reliance")
+statement = f"A footprint of {p.fixed_footprint:g} makes the network prefer a less predictive feature."
+tests = [above(f"Reliance, for a circle of predictivity {best_rival:g}", reliance, 0.05)]
+chapter.claim("footprint-overrides", "Fig. 4C", statement, tests)
 
 # %% [markdown] tags=["appendix"]
 # ## Accuracy

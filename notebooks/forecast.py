@@ -166,11 +166,10 @@ chapter.show_settings()
 # Over many small steps, SGD on squared error moves a network's output $f$ along its tangent kernel $\Theta$:
 #
 # $$
-# \frac{df(x)}{dt} = \mathbb{E}\big[\Theta(x, X)\,(Y - f(X))\big], \qquad
-# 0 \le t \le 2 \times \text{learning rate} \times \text{steps}.
+# \frac{df(x)}{dt} = \mathbb{E}\big[\Theta(x, X)\,(Y - f(X))\big].
 # $$ (eq-forecast-flow)
 #
-# The inputs span a plane, so a small grid of points can stand for the population. The mean of $\Theta$ over
+# The time $t$ runs from 0 to twice the learning rate times the number of steps. The inputs span a plane, so a small grid of points can stand for the population. The mean of $\Theta$ over
 # Glorot initialisations follows from a recursion over the layers, which keeps their widths and their biases.
 # Holding it fixed in Equation {eq}`eq-forecast-flow` gives our baseline, the **initial kernel**. But these networks start with weights far too
 # small to fit a faint feature, so the weights must grow, and the kernel grows with them. We add four things.
@@ -191,10 +190,19 @@ chapter.show_settings()
 # The first two are approximations. The flow tracks $f$ and $S$, and has no weights. We chose their form, with its two
 # exponents, among a handful that we tried on a separate random draw of *calibration* runs, and fitted the constants below
 # to the same runs, with the cell of {numref}`fig-forecast-example` in view. They absorb what the approximations miss, so they are not measurements of the networks.
-# [The manual](../book/guide/forecast.md) defines them all.
+# [The manual](../book/guide/forecast.md) says how to refit them.
 
 # %%
-show.table(pd.DataFrame(FITTED).rename(index="`{}`".format).reset_index(names="Constant"), digits=2)
+ACTIVATIONS = {"relu": "ReLU"}
+MEANINGS = {
+    "speed": "A factor on the whole kernel",
+    "growth": "The growth of the backward gain, $\\beta$",
+    "bias_spread": "The variance of the learned bias terms",
+    "bias_rate": "The weight of their gradients",
+    "input_gain": "A factor on the first layer's variance",
+    "alignment": "The weight of $f$ in the covariance",
+}
+show.table(pd.DataFrame(FITTED).rename(index=MEANINGS, columns=ACTIVATIONS).reset_index(names="Constant"), digits=2)
 
 # %% [markdown]
 # Here is the forecast for one deep ReLU network, on a shortcut 64 times as loud as the core.
@@ -242,7 +250,8 @@ COLOURS = {"linear": "#0072B2", "relu": "#D55E00", "tanh": "#009E73"}
 
 def scatter(ax, table, x, y, half=None, **labels):
     for (name, part), marker in zip(table.groupby("activation"), "osD", strict=False):
-        ax.errorbar(part[x], part[y], part.get(half), fmt=marker, color=COLOURS[name], ms=4, lw=0.6, label=name)
+        label = ACTIVATIONS.get(name, name)
+        ax.errorbar(part[x], part[y], part.get(half), fmt=marker, color=COLOURS[name], ms=4, lw=0.6, label=label)
         ax.figure.axes[0].legend(fontsize=8, frameon=False)
     ax.set(**labels)
 
@@ -320,7 +329,8 @@ for where, lead in leads.items():
 # %%
 def kinds(table):
     return table.assign(
-        Activation=table.activation, Shortcut=np.where(table.shortcut_amplification > 2, "loud", "quiet")
+        Activation=table.activation.replace(ACTIVATIONS),
+        Shortcut=np.where(table.shortcut_amplification > 2, "loud", "quiet"),
     )
 
 
@@ -333,7 +343,7 @@ if len(parts):
     worst = parts.loc[parts.error.idxmax()]
     show.say(
         f"Over all settings the error is {parts.error.mean():.3f}, and the floor {parts.floor.mean():.3f}. "
-        rf"The worst miss is a {worst.activation} network of depth {worst.depth} and width {worst.width}, at $\alpha_s$ = {worst.shortcut_amplification:.2f}: "
+        rf"The worst miss is a {worst.Activation} network of depth {worst.depth} and width {worst.width}, at $\alpha_s$ = {worst.shortcut_amplification:.2f}: "
         f"a forecast of {worst.forecast:.2f}, against a measured {worst.measured:.2f}."
     )
 
@@ -379,7 +389,7 @@ counted |= {"Mean change": ("measured", "mean"), "Mean forecast": ("forecast", "
 summary = "No ladder trained at two depths, so these runs say nothing of depth."
 if len(ends):
     show.table(ends.groupby(["Activation", "Shortcut"]).agg(**counted).reset_index(), digits=2)
-    alike = (ends.Activation == "relu") & (ends.Shortcut == "loud")
+    alike = (ends.activation == "relu") & (ends.Shortcut == "loud")
     summary = f"From depth {least} to {most}, bias rose in {ends.rose[alike].sum()} of {alike.sum()} [random settings](../notebooks/forecast.py#the-trend-with-depth) that are like the paper's, with ReLU and a loud shortcut. It fell in {ends.fell[~alike].sum()} of the other {(~alike).sum()}, which have another activation or a less amplified shortcut."
 show.say(summary)
 show.say(summary, excerpt="depth")
@@ -403,7 +413,7 @@ alt = "The share of runs that diverged against sharpness on a logarithmic axis, 
 show.figure(figure, "fig-forecast-divergence", caption, alt)
 
 # %%
-failed = ", ".join(sorted(set(edge.activation[edge.diverged > 0])))
+failed = ", ".join(sorted(set(edge.activation[edge.diverged > 0].replace(ACTIVATIONS))))
 show.say(f"Activations with a run that diverged: {failed or 'none'}. For any other, this tests only for false alarms.")
 right, commoner = (1 - (edge.diverged - call).abs() for call in (edge.diverges, edge.diverged.mean() > 0.5))
 tests = [above("Share of runs called rightly", mean(right), 0.8)]

@@ -233,7 +233,7 @@ show.download(fits, "generator")
 # %% [markdown] tags=["appendix"]
 # ## A first network
 #
-# Now turn the other dial. In {numref}`fig-first-network` the latents and labels are the same in every panel, and so is LDA. Only
+# In {numref}`fig-first-network` the latents and labels are the same in every panel, and so is LDA. Only
 # the shortcut's amplification changes. The network's boundary is where the two shades meet. The further it turns
 # upright from the dashed line, the greater the bias.
 

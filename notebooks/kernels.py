@@ -65,7 +65,10 @@ v = np.multiply(p.a, p.mu)
 
 def lines(*rows):
     """One displayed equation of several short lines, which fit a phone. Each row is text and sympy expressions."""
-    written = ("".join(part if isinstance(part, str) else sp.latex(part) for part in row) for row in rows)
+    written = (
+        "".join(part if isinstance(part, str) else sp.latex(part, inv_trig_style="full") for part in row)
+        for row in rows
+    )
     show.equation(r"\begin{aligned}" + r" \\ ".join(written) + r"\end{aligned}")
 
 
@@ -156,7 +159,8 @@ figure = sc.plots.curves(networks, "width", "relative_error", "kernel", sc.plots
 figure.axes[0].set(xlabel="Hidden units in a layer", ylabel="Relative error")
 figure.axes[0].set_xticks(p.kernel_widths, p.kernel_widths)
 figure.axes[0].xaxis.minorticks_off()
-figure.axes[0].yaxis.set(major_formatter="{x:.2g}", minor_formatter="{x:.2g}")
+figure.axes[0].yaxis.get_major_locator().set_params(subs=(1, 2, 5))
+figure.axes[0].yaxis.set(major_formatter="{x:.2g}", minor_formatter="")
 caption = f"Distance from one random network's kernel matrix to the closed form, on {len(inputs)} inputs: {show.spread(p.seeds)}. Sampling error alone falls as one over the root of the width."
 show.figure(figure, "fig-wide", caption, "Relative error of six kernels against network width, on logarithmic axes.")
 by_width = networks.groupby("width").relative_error.mean()
@@ -352,7 +356,7 @@ orders = {name: (p.order, lowest[name] or 1) for name in KERNELS}
 rows = [(n, *(float(theory.sensitivity_gap(n, p.a, p.mu, m)) for m in orders[n]), lowest[n] or "none") for n in KERNELS]
 gaps = pd.DataFrame(rows, columns=["Kernel", f"At order {p.order}", "At the lowest order", "Lowest order with a gap"])
 show.say(rf"At $a$ = ({show.plain(p.a)}) and $\mu$ = ({show.plain(p.mu)}), the gap $|\zeta_1| - |\zeta_2|$ is:")
-show.table(gaps, digits=5)
+show.table(gaps.replace({"Kernel": NAMES}), digits=5)
 show.download(gaps, "kernels-gaps")
 
 
@@ -463,7 +467,7 @@ show.slider(
 # ## How far the theorem reaches
 #
 # Theorem 4 is a statement about one definition of sensitivity, in one limit. Three of its choices are not
-# those of the experiments, or are arbitrary. None makes it wrong, but each bounds what it explains.
+# those of the experiments, or are arbitrary: its labels, its parametrisation and its zero covariance. None makes it wrong, but each bounds what it explains.
 #
 # ### Labels
 #

@@ -54,12 +54,10 @@ import math
 from dataclasses import replace
 from itertools import product, zip_longest
 
-import pandas as pd
-
 import shortcut as sc
 from shortcut.book.author import (
-    DIGITS,
-    PHOTOGRAPHS,
+    DRAWN_BIRDS,
+    DRAWN_SCENES,
     RECIPES,
     Chapter,
     Part,
@@ -87,6 +85,7 @@ chapter = Chapter("manipulations", globals(), paper, quick, standard)
 p = chapter.settings
 training = chapter.make(sc.Training)
 model = chapter.make(sc.ResNet, recipe="augmented", training=training)
+low, high = min(p.background_predictivities), max(p.background_predictivities)
 # Each manipulation's levels, from the most available background to the least.
 LEVELS = {
     "bird_size": p.bird_sizes,
@@ -110,22 +109,34 @@ def design(learner, base):
         yield Part(tasks, learner, seeds, {"manipulation": name})
 
 
+def readout(weights, input_size):
+    return with_epochs(sc.Pretrained(weights, input_size, p.readout_augment, training), p.readout_epochs)
+
+
 def readout_design(resnet50):
-    readout = sc.Pretrained(resnet50, p.readout_input_size, p.readout_augment, training)
-    return design(with_epochs(readout, p.readout_epochs), composite(*scratch.assets))
+    return design(readout(resnet50, p.readout_input_size), composite(*scratch.assets))
 
 
-stand_in = {"cub": DIGITS, "backgrounds": PHOTOGRAPHS}
+def larger_design(resnet50):
+    """Both networks, on images in which a small bird can be seen."""
+    side = 128 if p.scale == "standard" and "image_size" not in chapter.changed else p.image_size
+    base = replace(composite(*scratch.assets), image_size=side, shortcut_predictivity=high)
+    tasks = [replace(base, bird_size=size) for size in p.bird_sizes]
+    return [(tasks, [model, readout(resnet50, max(side, p.readout_input_size))])]
+
+
+stand_in = {"cub": DRAWN_BIRDS, "backgrounds": DRAWN_SCENES}
 assets = material.given(chapter, *stand_in)
 scratch = material.plan(chapter, lambda **data: design(model, composite(**data)), assets, stand_in)
 pretrained = material.plan(chapter, readout_design, material.given(chapter, "resnet50"))
+larger = material.plan(chapter, larger_design, material.given(chapter, "resnet50"), name="larger")
 small_task, small_model = material.example_sized(composite(**stand_in), model, epochs=8)
 example = chapter.plan([replace(small_task, patches_removed=n) for n in (0, 8)], small_model, seeds=[0], live=True)
 
 
 # %%
-def results(plan):
-    return plan.run().eval("mean_accuracy = (congruent_accuracy + incongruent_accuracy) / 2")
+def with_mean(runs):
+    return runs.eval("mean_accuracy = (congruent_accuracy + incongruent_accuracy) / 2")
 
 
 def change(runs, name, measure="incongruent_accuracy"):
@@ -133,11 +144,14 @@ def change(runs, name, measure="incongruent_accuracy"):
     return effects.contrast(part, name, levels[-1], levels[0], measure, ["shortcut_predictivity"])
 
 
+RISES = {"incongruent_accuracy": ("incongruent accuracy", 0.02), "mean_accuracy": ("the mean of both", 0)}
+
+
 def shifts(runs, name):
     span = f"from “{level_words(name, LEVELS[name][0])}” to “{level_words(name, LEVELS[name][-1])}”"
     return [
-        above(f"Rise in incongruent accuracy, {span}", change(runs, name), 0.02),
-        above(f"Rise in the mean of both, {span}", change(runs, name, "mean_accuracy"), 0),
+        above(f"Rise in {words}, {span}", change(runs, name, measure), least)
+        for measure, (words, least) in RISES.items()
     ]
 
 
@@ -167,16 +181,19 @@ def reading(runs):
     groups = {"These hand decisions back to the bird": [], "These do not": [], "The runs leave these open": []}
     held, refuted, undecided = groups.values()
     for name, (_, words) in WORDS.items():
-        outcomes = {test.outcome for test in shifts(runs, name)}
+        tests = shifts(runs, name)
+        outcomes = {test.outcome for test in tests}
         if outcomes == {"pass"}:
-            held.append(f"{words} ({100 * change(runs, name).mean:.0f} points)")
+            held.append(f"{words} ({100 * tests[0].effect.mean:.0f} points)")
         else:
             (refuted if "fail" in outcomes else undecided).append(words)
     return " ".join(f"**{lead}:** {'; '.join(names)}." for lead, names in groups.items() if names)
 
 
-runs = results(scratch)
-caveat = "These runs use digits as a stand-in, and say nothing of birds. " if scratch.assets[0].stands_in else ""
+runs = with_mean(scratch.run())
+caveat = (
+    "These runs use drawn birds as a stand-in, and say nothing of photographs. " if scratch.assets[0].stands_in else ""
+)
 show.say(f"{caveat}{reading(runs)} The gains are in accuracy, on images where bird and background disagree.")
 
 # %%
@@ -185,12 +202,12 @@ chapter.show_settings()
 # %% [markdown]
 # ## The six manipulations
 #
-# Each column of {numref}`fig-manipulations` is one manipulation, and grows stronger downwards. The last five leave every
+# {numref}`fig-manipulations` shows each manipulation at rising levels. The last five leave every
 # pixel of the bird as it was. Uniform noise differs from pixel to pixel, and Perlin noise comes in smooth clouds; both
 # are measured on a scale of 255. Blurring keeps only the waves with up to so many cycles across the image.
 #
 # The [probes](#term-probe) are manipulated as the training images are, and use birds and backgrounds that training never
-# saw, although the [stand-in](#term-stand-in)'s backgrounds are overlapping crops. The recorded runs use 927 of CUB's birds,
+# saw. Unless you give the data, the pictures here are of our drawn [stand-in](#term-stand-in). The recorded runs use 927 of CUB's birds,
 # cut from Waterbirds' composites with model-labelled masks (SAM 2.1), and forest and sea photographs of the Intel Image
 # Classification set in place of Places.
 
@@ -298,7 +315,7 @@ show.slider(
     STOPS,
     ["Manipulation", "Level"],
     "fig-levels",
-    f"Left: one level, on {shown.birds} over {shown.backgrounds}. Right: the runs of that manipulation, with the level shaded. {material.credit(scratch)}",
+    f"One level, on {shown.birds} over {shown.backgrounds}, and the runs of that manipulation, with the level shaded. {material.credit(scratch)}",
     "A manipulated image beside a plot of incongruent accuracy against the level of the manipulation.",
 )
 
@@ -309,7 +326,6 @@ show.slider(
 # they would coincide. The first test is of the gap between them, and the second of a slope.
 
 # %%
-low, high = min(p.background_predictivities), max(p.background_predictivities)
 cells = [*LEVELS, "shortcut_predictivity"]
 distinct = runs.drop_duplicates([*cells, "seed"])  # the untouched cell belongs to every manipulation
 gap = effects.contrast(distinct, "shortcut_predictivity", low, high, "incongruent_accuracy", list(LEVELS))
@@ -326,23 +342,46 @@ chapter.claim("predictivity-in-part", "Fig. B.9", statement, tests, on=scratch)
 # It differs from the first network in size as well as in pretraining, here as in the paper.
 
 # %%
-gains, moves = [], []
+moves = []
 if pretrained:
-    frozen = results(pretrained)
+    frozen = with_mean(pretrained.run())
     draw(pretrained, frozen, "fig-pretrained", "the bottom row of the paper's Fig. B.9")
     show.say(reading(frozen))
-    both = pd.concat([runs, frozen]).drop_duplicates([*cells, "learner", "seed"])
-    for measure, least in {"incongruent_accuracy": 0.02, "mean_accuracy": 0}.items():
-        gain = effects.contrast(both, "learner", "pretrained", "resnet", measure, cells)
-        gains.append(above(f"Pretrained minus from scratch: {measure.replace('_', ' ')}", gain, least))
     moves = [test for name in LEVELS for test in shifts(frozen, name)]
 else:
     show.say("No stored runs match these settings. This part needs [the weights and the data](../book/guide/data.md).")
 
 # %%
-chapter.claim("pretraining", "Fig. B.9", "Pretraining helps the network to follow the bird.", gains, on=pretrained)
 statement = "The manipulations move the pretrained network too."
 chapter.claim("pretrained-manipulations", "Fig. B.9", statement, moves, on=pretrained, needs=visible(*LEVELS))
+
+# %% [markdown] tags=["appendix"]
+# ## Does pretraining help?
+#
+# That may depend on whether the bird can be seen at all, and a mean over sizes would hide a gain at one behind a loss at
+# another. So we set the two networks side by side at each size of the bird, and each size is a
+# test. At the standard scale the images here have 128 px a side, since at 64 px the smallest bird is only 13 px long.
+
+# %%
+gains = []
+if larger:
+    both = with_mean(larger.run())
+    both = both.assign(network=both.learner.map({"resnet": "from scratch", "pretrained": "pretrained"}))
+    figure, axes = sc.plots.panels(2, height=3, sharey=True)
+    for ax, measure in zip(axes, RISES, strict=True):
+        sc.plots.means(both, "bird_size", measure, "network", ax)
+    axes[1].set_ylabel("Mean of both accuracies")
+    caption = f"The two networks at a background predictivity of {high:g}: {show.spread(both.seed.nunique())}. The pretrained one is a {larger.runs[-1].learner.described()}. {material.credit(larger)}"
+    show.figure(figure, "fig-pretraining", caption, "Two accuracies against the bird's size, for each network.")
+    for (size, part), (measure, (words, least)) in product(both.groupby("bird_size"), RISES.items()):
+        gain = effects.contrast(part, "learner", "pretrained", "resnet", measure)
+        gains.append(above(f"Pretrained minus from scratch, at size {size:g}: {words}", gain, least))
+    means = both.pivot_table("incongruent_accuracy", "bird_size", "learner", dropna=False)
+    moved = [f"{row.pretrained - row.resnet:+z.2f} at size {size:g}" for size, row in means.dropna().iterrows()]
+    if moved:
+        show.say(f"Pretraining changes incongruent accuracy by {', '.join(moved).replace('-', '−')}.")
+statement = "Pretraining helps the network to follow the bird, whatever its size."
+chapter.claim("pretraining", "Fig. B.9", statement, gains, on=larger)
 
 # %% [markdown]
 # ## What follows

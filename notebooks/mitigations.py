@@ -20,6 +20,7 @@ seeds: int = None  # Runs in each cell
 waterbirds: str = ""  # Folder of Waterbirds; with none, stored runs or the stand-in
 resnet50: str = ""  # Folder of the pretrained weights, or microsoft/resnet-50 to download them
 backbone: str = ""  # In its place, the folder or hub name of another image model
+published_splits: bool = False  # With waterbirds and backbone, run the comparison on the published splits too
 longer: int = 4  # How many times longer the long training is
 step_sizes: list[float] = None  # GroupDRO's step sizes to choose from
 upweights: list[float] = None  # JTT's weights on mistakes to choose from
@@ -73,7 +74,9 @@ from scipy.special import ndtr
 
 import shortcut as sc
 from shortcut.book.author import (
-    DIGITS,
+    DRAWN_BIRDS,
+    DRAWN_SCENES,
+    ByGroup,
     Chapter,
     Part,
     above,
@@ -92,7 +95,7 @@ paper |= {"image_size": 224, "training_images": 1200, "validation_images": 800, 
 quick = {"seeds": 3, "depth": 2, "width": 32, "step_sizes": [0.01], "upweights": [2, 5]}
 quick |= {"image_size": 64, "training_images": 400, "validation_images": 400, "readout_decays": [0.01]}
 chapter = Chapter("mitigations", globals(), paper, quick, standard={"seeds": 6, "image_size": 128}, ours=True)
-p, OURS = chapter.settings, "Ours: mitigations"
+p, OURS = chapter.settings, "Ours: remedies"
 LABELS = {  # where each remedy needs group labels, its tuning included
     **dict.fromkeys(["Plain", "Whitening", "Longer"], "none"),
     **dict.fromkeys(["Balancing", "GroupDRO"], "training, validation"),
@@ -118,15 +121,22 @@ def parts(tasks, tried):
     return [Part(tasks, learners, labels={"remedy": name}) for name, learners in tried.items()]
 
 
+recipes = [sc.Training("adam", "cross_entropy", 0.001, decay, 32, p.readout_epochs) for decay in p.readout_decays]
+readouts = candidates([sc.MLP(0, training=recipe) for recipe in recipes], p.shrinkages)
+
+
 def bird_design(waterbirds, resnet50=None):
     sizes = {"train_size": p.training_images, "val_size": p.validation_images, "probe_size": p.probe_size}
     shared = {"shortcut_predictivity": p.background_predictivity, "core_predictivity": 1, **sizes}
-    recipes = [sc.Training("adam", "cross_entropy", 0.001, decay, 32, p.readout_epochs) for decay in p.readout_decays]
-    tried = candidates([sc.MLP(0, training=recipe) for recipe in recipes], p.shrinkages)
     if waterbirds.stands_in:
-        return parts(sc.Composites(image_size=16, bird_size=0.5, **shared), tried)
-    frozen = {name: [sc.OnFeatures(one, resnet50, p.image_size) for one in tried[name]] for name in tried}
+        return parts(sc.Composites(DRAWN_BIRDS, DRAWN_SCENES, image_size=16, bird_size=0.5, **shared), readouts)
+    frozen = {name: [sc.OnFeatures(one, resnet50, p.image_size) for one in readouts[name]] for name in readouts}
     return parts(sc.Natural(waterbirds, image_size=p.image_size, **shared), frozen)
+
+
+def published_design(waterbirds, backbone):
+    compared = {name: [*map(ByGroup, readouts[name])] for name in readouts if name not in ("Whitening", "Longer")}
+    return parts(sc.Embedded(waterbirds, backbone), compared)
 
 
 tasks = shortcut_grid(chapter.vectors(), p.remedy_ratios, [p.shortcut_predictivity])
@@ -151,20 +161,30 @@ pairs = [(obstacle, task, name) for obstacle, task in HARDER.items() for name in
 harder = [Part(task, remedies[name], labels={"obstacle": obstacle, "remedy": name}) for obstacle, task, name in pairs]
 harder = chapter.combine(harder, name="harder")
 assets = material.given(chapter, "waterbirds") | material.given(chapter, "resnet50")
-birds = material.plan(chapter, bird_design, assets, {"waterbirds": DIGITS}, "birds")
+birds = material.plan(chapter, bird_design, assets, {"waterbirds": DRAWN_BIRDS}, "birds")
+if p.published_splits:
+    if not (p.waterbirds and p.backbone):
+        raise ValueError("published_splits needs waterbirds and backbone")
+    options = [{"waterbirds": sc.dataset(p.waterbirds, split="split"), "backbone": sc.backbone(p.backbone)}]
+else:
+    options = [{"waterbirds": None, "backbone": one} for one in material.stored(chapter, "backbone")]
+published = [plan for one in options if (plan := material.plan(chapter, published_design, one, name="published"))]
 small = chapter.mlp(depth=1)
 shown = {"Plain": small, "Whitening": sc.Whitened(small), "Balancing": sc.Balanced(small)}
 example = chapter.combine([Part(tasks[-1], one, [0], {"remedy": name}) for name, one in shown.items()], live=True)
 
 
 # %%
-def tuned(runs, accuracies, shares, by=()):
-    """Every run with its test accuracies, and whether it is the one `chosen` on validation data."""
+def with_choice(runs, by=()):
+    """Every run, and whether it is the one `chosen` on validation data."""
     by_group = runs.get("val_worst_group_accuracy", np.nan)
     runs = runs.assign(merit=runs.val_accuracy.where(runs.remedy.map(LABELS) == "none", by_group))
-    found = np.array([np.full(4, np.nan) if d is None else accuracies(d) for d in runs.decisions])
-    runs = runs.assign(mean_accuracy=found @ shares, worst_group_accuracy=found.min(axis=1))
     return runs.assign(chosen=best(runs, "merit", ["remedy", *by]))
+
+
+def tuned(runs, accuracies, shares, by=()):
+    found = np.array([np.full(4, np.nan) if d is None else accuracies(d) for d in runs.decisions])
+    return with_choice(runs.assign(mean_accuracy=found @ shares, worst_group_accuracy=found.min(axis=1)), by)
 
 
 latents, loud = tasks[-1].latents, tasks[-1].ratio
@@ -191,13 +211,13 @@ on_birds = tuned(birds.run(), lambda decisions: sc.measures.group_accuracies(dec
 
 # %%
 biases = runs[runs.ratio == loud].groupby("remedy").bias.mean()
-worst = on_birds[on_birds.chosen].groupby("remedy").worst_group_accuracy.mean()
-cures = biases["Whitening"] < biases["Plain"] / 2 and worst["Balancing"] - worst["Whitening"] > 0.05
+bird_biases = on_birds[on_birds.chosen].groupby("remedy").bias.mean()
+cures = biases["Whitening"] < biases["Plain"] / 2 and bird_biases["Whitening"] - bird_biases["Balancing"] > 0.1
 lead = (
     "The right remedy depends on the cause." if cures else "These runs do not tell the remedies apart as we predicted."
 )
-images = "the stand-in for birds" if DIGITS in birds.assets else "Waterbirds"
-answer = f"**{lead}** Where the shortcut is merely scaled up, whitening the inputs takes the bias from {biases['Plain']:z.2f} to {biases['Whitening']:z.2f}, and balancing the groups leaves it at {biases['Balancing']:z.2f}. On {images}, whitening takes the worst group's accuracy from {worst['Plain']:.0%} to {worst['Whitening']:.0%}, and balancing takes it to {worst['Balancing']:.0%}."
+images = "the stand-in for birds" if DRAWN_BIRDS in birds.assets else "Waterbirds"
+answer = f"**{lead}** Where the shortcut is merely scaled up, whitening the inputs takes the bias from {biases['Plain']:z.2f} to {biases['Whitening']:z.2f}, and balancing the groups leaves it at {biases['Balancing']:z.2f}. On {images}, where the bias is {bird_biases['Plain']:z.2f}, whitening gives {bird_biases['Whitening']:z.2f} and balancing {bird_biases['Balancing']:z.2f}. Refitting the last layer with group labels gives {biases['DFR']:z.2f} and {bird_biases['DFR']:z.2f}."
 show.say(answer)
 show.say(answer, excerpt="remedies")
 
@@ -240,8 +260,8 @@ show.figure(figure, "fig-remedy-example", caption, alt)
 # Each seed picks a remedy's settings on its own validation set: by worst-group accuracy if the remedy uses group
 # labels, and by plain accuracy if not. Reweighted training takes as many steps as plain training, so that it is not
 # longer training in disguise. To score a model, we draw fresh points and give each its nearest probe's decision.
-# In {numref}`fig-remedies` a remedy that removes the bias lies on the dashed lines. In the top row, a mark above the line
-# uses the shortcut too much, and one below it too little. The bottom row shows what each does to accuracy.
+# In {numref}`fig-remedies` a remedy that removes the bias lies on the dashed lines. In the first two panels, a mark above the line
+# uses the shortcut too much, and one below it too little. The others show what each does to accuracy.
 
 # %%
 root = shares[group] ** -0.5  # least squares with the groups balanced: the target of a linear rule
@@ -348,12 +368,10 @@ chapter.claim("worst-group-price", OURS, statement, tests, on=vectors)
 # %%
 for ratio, part in runs.groupby("ratio"):
     found = {name: effects.mean(cell) for name, cell in part.groupby("remedy", sort=False)}
-    over = ", ".join(name for name, effect in found.items() if effect.low > 0) or "none"
-    under = ", ".join(name for name, effect in found.items() if effect.high < 0) or "none"
-    if any(effect.seeds > 1 for effect in found.values()):
-        show.say(
-            f"At ratio {ratio:g}, the intervals show too much use of the shortcut in: {over}. Too little: {under}."
-        )
+    over = ", ".join(name for name, effect in found.items() if effect.low > 0)
+    under = ", ".join(name for name, effect in found.items() if effect.high < 0)
+    if shown := [f"too {how} with {names}" for how, names in {"much": over, "little": under}.items() if names]:
+        show.say(f"At ratio {ratio:g}, the intervals show that the shortcut is used {', and '.join(shown)}.")
 
 # %% [markdown]
 # ## Two harder tests of whitening
@@ -409,7 +427,7 @@ long = runs.rename(columns=kinds).melt(["remedy", "seed"], list(kinds.values()),
 figure = sc.plots.means(long, "remedy", "accuracy", "probes", sc.plots.panels(height=3.2)[1][0])
 caption = f"Accuracy on {len(kind) // 4} probes a group: {show.spread(p.seeds)}. {material.credit(birds)}"
 show.figure(figure, "fig-remedies-birds", caption, "Mean and worst-group accuracy for each remedy on the images.")
-if DIGITS in birds.assets:
+if DRAWN_BIRDS in birds.assets:
     show.say("No stored runs match these settings, so this is the stand-in. Birds need `waterbirds` and `resnet50`.")
 report(on_birds)
 
@@ -429,14 +447,48 @@ tests = [beats("Balancing", name) for name in ("Whitening", "Longer")]
 chapter.claim("birds-path", OURS, statement, tests, on=birds, needs=needs)
 
 # %% [markdown]
-# ### These are not the published figures
+# Those splits are drawn anew for each seed from [the pooled images](../book/guide/data.md#the-data-behind-the-recorded-runs),
+# with a validation set as skewed as the training set, as yours may be. That leaves DFR and all tuning few rare examples.
+
+# %% [markdown] tags=["appendix"]
+# ## On the published splits
 #
-# GroupDRO, JTT and DFR were published with a ResNet-50 that is fine-tuned, on Waterbirds' own splits, whose
-# validation set has as many birds on the unusual background as on the usual one. Ours is frozen. Our splits are
-# drawn anew for each seed from [the pooled images](../book/guide/data.md#the-data-behind-the-recorded-runs), with a
-# validation set as skewed as the training set, which leaves DFR and all tuning few rare examples. The seeds share
-# that pool, so the intervals say nothing of other birds. Our searches are also small, and stop at no best epoch.
-# [The manual](../book/guide/mitigations.md#against-the-originals) lists where each method departs from its original.
+# To compare with the literature, we repeat this on all of Waterbirds at 224 px. Its validation split has as many birds on
+# the unusual background as on the usual one, and every setting is chosen there. The published figures, which we quote at second hand, come from a
+# ResNet-50 that is fine-tuned, and ours is frozen.
+# [The manual](../book/guide/mitigations.md#against-the-originals) says where else each method departs from its original.
+
+# %%
+LITERATURE = {"JTT": "0.867", "GroupDRO": "0.914", "DFR": "0.929"}
+whole = {}
+for plan in sorted(published, key=lambda plan: str(plan.assets[1]), reverse=True):
+    runs, (data, network) = plan.run(), plan.assets
+    right, counts = runs.reindex(columns=[f"group_{n}_accuracy" for n in range(4)]), np.array(data.splits[:4])
+    runs = runs.assign(mean_accuracy=right.to_numpy() @ counts / counts.sum(), worst_group_accuracy=right.min(axis=1))
+    whole[str(network)] = with_choice(runs), plan
+
+# %%
+rows = {}
+for network, (runs, _) in whole.items():
+    for name, part in runs[runs.chosen].groupby("remedy", sort=False):
+        worst = effects.mean(part, "worst_group_accuracy")
+        cell = f"{worst.mean:.3f}&nbsp;±&nbsp;{worst.half:.3f} ({part.mean_accuracy.mean():.2f})"
+        rows.setdefault(name, {"Remedy": name, "Published": LITERATURE.get(name, "–")})[f"Frozen {network}"] = cell
+if rows:
+    show.table(pd.DataFrame(rows.values()))
+    show.say(
+        f"The worst group's test accuracy, with half its 95% interval over {show.count(p.seeds, 'seed')}; in brackets, the mean weighted by the training groups. A seed changes the training and not the images, so the intervals leave out the error of the test split, about ±0.03."
+    )
+else:
+    show.say("No stored runs match these settings. This part needs `waterbirds`, `backbone` and `published_splits`.")
+
+# %%
+for network in ("ResNet", "DINOv2"):
+    runs, plan = whole.get(network, (None, None))
+    found = [effects.mean(runs[runs.remedy == "DFR"], "worst_group_accuracy")] if plan else []
+    statement = f"On Waterbirds' published splits, DFR on frozen {network} features gives a worst group above 0.85."
+    tests = [above("Worst group's test accuracy", one, 0.85) for one in found]
+    chapter.claim(f"published-{network.lower()}", OURS, statement, tests, on=plan)
 
 # %% [markdown]
 # ## What follows
@@ -448,4 +500,4 @@ chapter.claim("birds-path", OURS, statement, tests, on=birds, needs=needs)
 
 # %%
 second = [on_vectors(plan.run()) for plan in again.values() if plan.runs]
-chapter.offer_runs(tried, hard, on_birds, *second)
+chapter.offer_runs(tried, hard, on_birds, *(runs for runs, _ in whole.values()), *second)

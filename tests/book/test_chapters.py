@@ -100,16 +100,25 @@ def test_the_manuals_template_names_the_kernel_that_papermill_needs(root):
     assert (nb_kernel_name(notebook), nb_language(notebook)) == ("python3", "python")
 
 
+def test_no_prose_numbers_a_figure_that_some_settings_leave_out(root):
+    """A reference with no target fails the whole build."""
+    for path in (root / "notebooks").glob("*.py"):
+        text = path.read_text()
+        branches = " ".join(ast.unparse(node) for node in ast.walk(ast.parse(text)) if isinstance(node, ast.If))
+        assert not [label for label in re.findall(r"\{numref\}`(.+?)`", text) if repr(label) in branches], path.name
+
+
 def data_of(root, name, **overrides):
     """The names of the data and weights behind each of a chapter's main plans."""
     chapter = preflight.design(Project(root).chapter(name), overrides)
-    return [[asset.name for asset in plan.assets] for plan in chapter.plans if not plan.live]
+    return [[asset.name for asset in plan.assets] for plan in chapter.plans if plan.runs and not plan.live]
 
 
 def test_image_chapters_use_recorded_runs_then_the_stand_in_unless_given_data(root, tmp_path, cub, places):
-    store, real, stand_in = str(tmp_path / "store"), ["cub", "backgrounds"], ["digits", "photographs"]
-    assert data_of(root, "manipulations", store=store) == [real, [*real, "resnet50"]]
-    assert data_of(root, "natural_images", store=store) == [["waterbirds"]]
+    store, real, stand_in = str(tmp_path / "store"), ["cub", "backgrounds"], ["drawn birds", "drawn scenes"]
+    assert data_of(root, "manipulations", store=store) == [real, [*real, "resnet50"], [*real, "resnet50"]]
+    trained, readouts = [["waterbirds"], ["celeba"]], [["waterbirds", "backbone"]] * 2
+    assert data_of(root, "natural_images", store=store) == [*trained, *trained, *readouts]  # each with its baseline
     for change in ({"scale": "quick"}, {"fresh": True}, {"epochs": 3}):
         assert data_of(root, "manipulations", store=store, **change) == [stand_in]  # and no substitute for the weights
     assert data_of(root, "manipulations", store=store, cub=str(cub), backgrounds=str(places)) == [real]

@@ -232,7 +232,7 @@ def test_the_paper_has_its_abstract_first_and_marked_sections_after_the_referenc
     pages = {
         "index": '<h1>Title</h1><section id="abstract"><h2>Abstract</h2></section>',
         "one": f"<h1>One</h1>{link}{detail}{figure('late', 2)}",
-        "checks": "<h1>Checks</h1><p>Some.</p>",
+        "checks": '<h1>Checks</h1><p>See <a href="one.html">one</a> (<a href="one.html#detail">more</a>).</p>',
         "book/references": "<h1>References</h1>",
         "how": "<h1>How</h1>",
     }
@@ -250,6 +250,7 @@ def test_the_paper_has_its_abstract_first_and_marked_sections_after_the_referenc
         ("one:early", "Figure 2 "),
     ]
     assert document.select_one("a[href='#one:early']").get_text() == "Figure 2"
+    assert "See one (Section 2) (more, Appendix A)." in document.get_text()
 
 
 def test_without_chromium_the_pdf_says_what_to_install(monkeypatch):

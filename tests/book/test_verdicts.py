@@ -118,7 +118,7 @@ BY_HAND = {
     ),
     "architecture": ("nonlinearity", difference("experiment == 'activation'", "activation", "relu", "linear")),
     "nesting": ("nesting", difference("experiment == 'grid, second sample'", "core_nesting", 8, 0)),
-    "footprint": ("footprint", difference("experiment == 'area'", "ratio", 5, 1)),
+    "footprint": ("footprint", difference("experiment == 'area, second sample'", "ratio", 5, 1)),
     "natural_images": (
         "waterbirds",
         difference("experiment == 'birds'", "shortcut_predictivity", 0.9, 0.5, "congruent_accuracy"),
@@ -154,7 +154,7 @@ def test_no_claim_holds_on_falsified_runs_and_the_download_gives_the_pages_numbe
 
 def test_the_same_route_finds_the_true_verdicts_and_keeps_the_worked_example_apart(read):
     page = read("footprint")
-    assert page.verdicts["footprint-less-predictive"] == "reproduced"
+    assert page.verdicts["footprint"] == "reproduced"
     assert set(page.tables["footprint"].base_width) == {16}
 
 
@@ -173,10 +173,10 @@ WITHOUT_COMPARISON = {
     "architecture": {"nonlinearity", "one-layer-at-0.05"},
     "causes": {"step-needs-loudness", "preference-needs-step", "tanh-bends", "deep-bends", "remainder-needs-terms"}
     | {"tanh-remainder", "targets-add-bias", "lazy-is-kernel", "time-adds-bias", "linear-when-stable"},
-    "footprint": {"footprint-less-predictive"},
+    "footprint": {"footprint-less-predictive", "footprint-overrides"},
     "dynamics": {"linear-early", "only-the-ratio"},
     "manipulations": {"greyscale"},
-    "mitigations": {"worst-group-price", "birds-target", "birds-path"},
+    "mitigations": {"worst-group-price", "birds-target", "birds-path", "published-resnet", "published-dinov2"},
 }
 
 
