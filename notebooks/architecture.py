@@ -59,7 +59,7 @@ from itertools import pairwise
 import pandas as pd
 
 import shortcut as sc
-from shortcut.book.author import Chapter, above, effects, guard, material, shortcut_grid, show, within
+from shortcut.book.author import Chapter, above, effects, guard, material, shortcut_grid, show, spelt, within
 
 paper = {"seeds": 10, "depths": [1, 2, 4, 8], "widths": [32, 64, 128, 256], "depth_ratio": 64}
 paper |= {"depth_predictivity": 0.85, "activations": ["relu", "tanh"], "activation_depth": 2, "activation_ratio": 32}
@@ -89,11 +89,10 @@ rescaled = {alpha: one_layer(alpha, nonlinear[:1], "other amplifications") for a
 # %%
 deep, activated = by_depth.run(), by_activation.run()
 at_depth, with_activation = deep.groupby("depth").bias.mean(), activated.groupby("activation", sort=False).bias.mean()
-NAMES = {"relu": "ReLU", "gelu": "GELU"}
 depths = " and ".join(
     f"{at_depth[n]:z.2f} with {show.count(n, 'hidden layer')}" for n in sorted({min(p.depths), max(p.depths)})
 )
-kinds = ", ".join(f"{value:z.2f} for a {NAMES.get(name, name)} network" for name, value in with_activation.items())
+kinds = ", ".join(f"{value:z.2f} for a {spelt(name)} network" for name, value in with_activation.items())
 deeper_is_worse = effects.contrast(deep, "depth", max(p.depths), min(p.depths), over=["width"]).low > 0
 gains = {name: effects.contrast(activated, "activation", name, "linear") for name in nonlinear}
 if deeper_is_worse and gains and all(gain.low > 0 for gain in gains.values()):
@@ -144,7 +143,7 @@ chapter.claim("depth", "Fig. 3A", statement, tests, chosen)
 # that is steeper than the dashed line favours the shortcut. {numref}`fig-activation` has all seeds.
 
 # %%
-figure = sc.plots.networks(example.run().replace({"activation": NAMES}), matched[0], "{activation}")
+figure = sc.plots.networks(example.run(), matched[0], "{activation}")
 caption = "Decisions of networks that differ only in their activation. The dashed line is the Bayes boundary."
 alt = "The latent plane shaded by each network's decisions, with the diagonal Bayes boundary."
 show.figure(figure, "fig-activation-example", caption, alt)
@@ -171,7 +170,7 @@ chapter.claim("nonlinearity", "Fig. 3B", statement, tests, chosen, needs={"a hid
 # %%
 thin, cells = shallow.run(), ["ratio", "shortcut_predictivity"]
 main = thin.activation.isin(["linear", *nonlinear[:1]])
-figure = sc.plots.heatmaps(thin[main].replace({"activation": NAMES}), title="one {activation} layer")
+figure = sc.plots.heatmaps(thin[main], title="one {activation} layer")
 caption = "Mean bias with one hidden layer. † marks a cell where some runs diverged and × one where all did; diverged runs enter no mean. After the paper's Fig. 3C."
 alt = "A heat map of bias for each activation, by shortcut predictivity and amplification ratio."
 show.figure(figure, "fig-one-layer", caption, alt)
@@ -179,7 +178,7 @@ show.figure(figure, "fig-one-layer", caption, alt)
 # %%
 peaks = thin.groupby(["activation", *cells]).bias.mean().dropna().sort_values().groupby("activation").tail(1)
 readings = [
-    f"The {NAMES.get(name, name)} network's worst cell has a bias of {peak:z.2f}, at ratio {ratio:g} and predictivity {rho:g}."
+    f"The {spelt(name)} network's worst cell has a bias of {peak:z.2f}, at ratio {ratio:g} and predictivity {rho:g}."
     for (name, ratio, rho), peak in peaks.items()
 ]
 lost = f"Of {show.count(len(thin), 'run')}, {(thin.status == 'diverged').sum()} diverged."
@@ -246,7 +245,7 @@ for alpha, table in tables.items():
 
 # %%
 if not main.all():
-    figure = sc.plots.heatmaps(thin[~main].replace({"activation": NAMES}), title="one {activation} layer")
+    figure = sc.plots.heatmaps(thin[~main], title="one {activation} layer")
     caption = "Mean bias with one hidden layer of another activation. After the paper's Fig. B.1."
     show.figure(figure, "fig-one-layer-others", caption, "Bias by shortcut predictivity and amplification ratio.")
 

@@ -63,7 +63,19 @@ from scipy.stats import multivariate_normal
 
 import shortcut as sc
 from shortcut import theory
-from shortcut.book.author import Chapter, Part, above, agrees, checks, effects, guard, shortcut_grid, show, within
+from shortcut.book.author import (
+    Chapter,
+    Part,
+    above,
+    agrees,
+    checks,
+    effects,
+    guard,
+    shortcut_grid,
+    show,
+    spelt,
+    within,
+)
 from shortcut.learners.mirrored import Mirrored
 from shortcut.theory.mixture import Points
 
@@ -112,7 +124,7 @@ for activation, depth in [*product(["relu"], p.depths[::-1]), *product(["tanh"],
     }
     for stage, (training, terms, stops) in stages.items():
         model = small(depth, training, activation, terms)
-        name = f"{activation.replace('relu', 'ReLU')}, {depth} × {model.width}"
+        name = f"{spelt(activation)}, {depth} × {model.width}"
         if name != LARGE:
             parts += [Part(task, model, p.small_seeds, {"network": name, "stage": stage}, stops)]
 splitting = chapter.combine(parts, name="split")

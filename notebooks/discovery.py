@@ -68,11 +68,7 @@ def text_design(reviews, encoder):
     return [Part(tasks, [Refitted(), Refitted("discovered")]), Part(untouched, Refitted("discovered"), p.repeats)]
 
 
-if p.waterbirds and p.backbone:
-    options = [{"waterbirds": sc.dataset(p.waterbirds, split="split"), "backbone": sc.backbone(p.backbone)}]
-else:
-    options = [{"waterbirds": None, "backbone": weights} for weights in material.stored(chapter, "backbone")]
-birds = [plan for assets in options if (plan := material.plan(chapter, bird_design, assets, name="birds"))]
+birds = material.published(chapter, bird_design, "birds", own=bool(p.waterbirds and p.backbone))
 texts = material.plan(chapter, text_design, material.given(chapter, "reviews", "encoder"), name="texts")
 
 # %%

@@ -65,7 +65,7 @@ import pandas as pd
 from scipy.optimize import minimize
 
 import shortcut as sc
-from shortcut.book.author import Chapter, Part, above, effects, shortcut_grid, show, with_epochs, within
+from shortcut.book.author import Chapter, Part, above, effects, shortcut_grid, show, spelt, with_epochs, within
 
 paper = {"seeds": 10, "shortcut_predictivity": 0.85, "depth": 8, "width": 128, "shallow_ratio": 16}
 paper |= {"durations": [25, 50, 100, 200, 400], "other_amplifications": [0.05, 0.2]}
@@ -82,10 +82,6 @@ p, OURS = chapter.settings, "Ours: dynamics"
 def task_at(ratio, amplification=p.core_amplification):
     base = chapter.vectors(core=sc.Feature(p.core_predictivity, amplification))
     return shortcut_grid(base, [ratio], [p.shortcut_predictivity])[0]
-
-
-def named(activation):
-    return activation.replace("relu", "ReLU")
 
 
 def by_network(tasks, models):
@@ -136,7 +132,7 @@ lead = "A linear network's bias goes." if gone else "These runs do not show that
 if stays:
     lead += " A nonlinear network's does not, in the time that we gave it."
 show.say(
-    f"**{lead}** At ratio {p.shallow_ratio:g}, a linear network's bias is {course(straight)}. At ratio {p.depth_ratio:g}, the mean over {named(p.activation)} networks of each depth is {course(long)}."
+    f"**{lead}** At ratio {p.shallow_ratio:g}, a linear network's bias is {course(straight)}. At ratio {p.depth_ratio:g}, the mean over {spelt(p.activation)} networks of each depth is {course(long)}."
 )
 
 # %%
@@ -178,7 +174,7 @@ show.figure(figure, "fig-dynamics-example", caption, alt)
 figure, axes = sc.plots.panels(2 * len(thin), height=2.7, sharey=True)
 for name, left, right in zip(thin, axes[::2], axes[1::2], strict=True):
     part = timed[timed.activation == name]
-    sc.plots.curves(part, "epochs", "bias", "core_amplification", left, f"One {named(name)} layer", "x", legend=False)
+    sc.plots.curves(part, "epochs", "bias", "core_amplification", left, f"One {name} layer", "x", legend=False)
     sc.plots.curves(part, "clock", "bias", "core_amplification", right, "The same, rescaled", "x", legend=False)
     for ax, column in ((left, part.epochs), (right, part.clock)):
         ax.set_xlim(column.min() / 1.2, column.max() * 1.2)  # a log axis needs limits even if every run diverged
@@ -239,7 +235,7 @@ chapter.claim("scale-is-time", OURS, statement, tests, chosen, needs=loud | apar
 
 # %%
 figure = sc.plots.means(long, "epochs", by="depth", ax=sc.plots.panels(height=3.6)[1][0])
-caption = f"Bias of {named(p.activation)} networks of width {p.floor_width}, at ratio {p.depth_ratio:g}: {show.spread(p.seeds)}. Of {show.count(len(long), 'run')}, {(long.status == 'diverged').sum()} diverged."
+caption = f"Bias of {spelt(p.activation)} networks of width {p.floor_width}, at ratio {p.depth_ratio:g}: {show.spread(p.seeds)}. Of {show.count(len(long), 'run')}, {(long.status == 'diverged').sum()} diverged."
 show.figure(figure, "fig-floor", caption, "Bias against epochs, for each depth.")
 before, end = p.long_durations[-2:][0], p.long_durations[-1]
 change = effects.contrast(long, "epochs", end, before, over=["depth"])
@@ -342,7 +338,7 @@ found = equivalents(traded)
 networks = found.reset_index(name="equivalent").groupby("network", sort=False)
 figure, axes = sc.plots.panels(len(networks), height=2.4, sharey=True)
 for ax, (name, part) in zip(axes, networks, strict=True):
-    sc.plots.means(part, "ratio", "equivalent", ax=ax, title=named(name))
+    sc.plots.means(part, "ratio", "equivalent", ax=ax, title=name)
     ax.axhline(100 * p.shortcut_predictivity, color="black", ls="--", lw=1)
     ax.set_ylabel("Equivalent\npredictivity (%)")
 caption = f"The shortcut's predictivity at which each network leans on it as the Bayes classifier does at {p.shortcut_predictivity:g} (dashed), at epoch {p.epochs}: {show.spread(p.seeds)}. A point is missing where runs diverged or it lies off the grid."
@@ -360,7 +356,7 @@ def rates(runs):
 
 
 if len(complete) > 1:
-    rate = {named(name): str(effects.mean(part, "rate")) for name, part in rates(traded).groupby("network")}
+    rate = {spelt(name): str(effects.mean(part, "rate")) for name, part in rates(traded).groupby("network")}
     show.say(f"Over the ratios at which no point is missing ({show.plain(list(complete))}):")
     show.table(pd.DataFrame(rate.items(), columns=["Network", "Points of predictivity a doubling [95% interval]"]))
 else:

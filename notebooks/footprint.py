@@ -60,7 +60,7 @@ matched = shortcut_grid(base, p.footprints, [p.core_predictivity])
 by_area = chapter.plan(matched, model, name="area")
 areas_again = chapter.second_sample([Part([matched[0], *matched[1:][-1:]], model)], 9, "area")
 rivals = shortcut_grid(base, sorted({1, p.fixed_footprint}), p.circle_predictivities)  # footprint 1 is the control
-rival_seeds = p.seeds if p.scale == "quick" or "seeds" in chapter.changed else paper["seeds"]
+rival_seeds = chapter.unreduced("seeds")
 by_predictivity = chapter.plan(rivals, model, rival_seeds, name="predictivity")
 small_task, small_model = material.example_sized(matched[-1], model, epochs=8)
 example = chapter.plan(small_task, small_model, seeds=[0], live=True)
@@ -85,7 +85,7 @@ ANSWERS = {
 }
 answer = f"**{ANSWERS.get(growth.outcome, 'These runs do not settle it.')}**"
 if growth.effect.known:
-    answer += f" At equal predictivity, going from a footprint of {least:g} to {most:g} changes the bias by {growth.effect}{' on fresh seeds' if growth != grows(areas) else ''}, and our test asks that the whole 95% interval be {growth.rule}."
+    answer += f" At equal predictivity, going from a footprint of {least:g} to {most:g} changes the bias by {growth.effect}{' on fresh seeds' if areas_again.runs else ''}, and our test asks that the whole 95% interval be {growth.rule}."
 if added.known:
     answer += (
         f" Where the shortcut predicts worse, a footprint of {p.fixed_footprint:g} in place of 1 changes it by {added}."
@@ -130,7 +130,7 @@ sc.plots.means(areas, "ratio", ax=left, title="Equal predictivity")
 sc.plots.means(controlled, "shortcut_predictivity", by="ratio", ax=right, title="A weaker circle")
 right.get_legend().set_title("Footprint")
 left.set_xlabel("Area of the circle over the square's")
-caption = f"Bias: {show.spread(p.seeds)} at equal predictivity, and {rival_seeds} for a weaker circle. After the paper's Fig. 4B and C. {material.credit(by_area).rpartition(' Seeds')[0]}"
+caption = f"Bias: {show.spread(p.seeds)} at equal predictivity, and {rival_seeds} for a weaker circle. After the paper's Fig. 4B and C. {material.credit(by_area, seeds=False)}"
 show.figure(figure, "fig-footprint", caption, "Bias against the circle's footprint, and against its predictivity.")
 sentences = []
 for area, part in controlled.groupby("ratio"):

@@ -60,7 +60,7 @@ import numpy as np
 import pandas as pd
 
 import shortcut as sc
-from shortcut.book.author import Chapter, Part, above, show, within
+from shortcut.book.author import Chapter, Part, above, show, spelt, within
 from shortcut.studies.draws import CALIBRATION_NETWORKS, Ranges, Recipes, calibration, seeds_of
 from shortcut.studies.forecast import DIVERGENT_SHARPNESS, FITTED, check_covered
 from shortcut.studies.interpolation import interpolate
@@ -193,7 +193,6 @@ chapter.show_settings()
 # [The manual](../book/guide/forecast.md) says how to refit them.
 
 # %%
-ACTIVATIONS = {"relu": "ReLU"}
 MEANINGS = {
     "speed": "A factor on the whole kernel",
     "growth": "The growth of the backward gain, $\\beta$",
@@ -202,7 +201,7 @@ MEANINGS = {
     "input_gain": "A factor on the first layer's variance",
     "alignment": "The weight of $f$ in the covariance",
 }
-show.table(pd.DataFrame(FITTED).rename(index=MEANINGS, columns=ACTIVATIONS).reset_index(names="Constant"), digits=2)
+show.table(pd.DataFrame(FITTED).rename(index=MEANINGS, columns=spelt).reset_index(names="Constant"), digits=2)
 
 # %% [markdown]
 # Here is the forecast for one deep ReLU network, on a shortcut 64 times as loud as the core.
@@ -250,7 +249,7 @@ COLOURS = {"linear": "#0072B2", "relu": "#D55E00", "tanh": "#009E73"}
 
 def scatter(ax, table, x, y, half=None, **labels):
     for (name, part), marker in zip(table.groupby("activation"), "osD", strict=False):
-        label = ACTIVATIONS.get(name, name)
+        label = spelt(name)
         ax.errorbar(part[x], part[y], part.get(half), fmt=marker, color=COLOURS[name], ms=4, lw=0.6, label=label)
         ax.figure.axes[0].legend(fontsize=8, frameon=False)
     ax.set(**labels)
@@ -329,8 +328,7 @@ for where, lead in leads.items():
 # %%
 def kinds(table):
     return table.assign(
-        Activation=table.activation.replace(ACTIVATIONS),
-        Shortcut=np.where(table.shortcut_amplification > 2, "loud", "quiet"),
+        Activation=table.activation.map(spelt), Shortcut=np.where(table.shortcut_amplification > 2, "loud", "quiet")
     )
 
 
@@ -413,7 +411,7 @@ alt = "The share of runs that diverged against sharpness on a logarithmic axis, 
 show.figure(figure, "fig-forecast-divergence", caption, alt)
 
 # %%
-failed = ", ".join(sorted(set(edge.activation[edge.diverged > 0].replace(ACTIVATIONS))))
+failed = ", ".join(sorted(set(edge.activation[edge.diverged > 0].map(spelt))))
 show.say(f"Activations with a run that diverged: {failed or 'none'}. For any other, this tests only for false alarms.")
 right, commoner = (1 - (edge.diverged - call).abs() for call in (edge.diverges, edge.diverged.mean() > 0.5))
 tests = [above("Share of runs called rightly", mean(right), 0.8)]

@@ -86,6 +86,7 @@ from shortcut.book.author import (
     material,
     shortcut_grid,
     show,
+    spelt,
     with_epochs,
     within,
 )
@@ -162,13 +163,9 @@ harder = [Part(task, remedies[name], labels={"obstacle": obstacle, "remedy": nam
 harder = chapter.combine(harder, name="harder")
 assets = material.given(chapter, "waterbirds") | material.given(chapter, "resnet50")
 birds = material.plan(chapter, bird_design, assets, {"waterbirds": DRAWN_BIRDS}, "birds")
-if p.published_splits:
-    if not (p.waterbirds and p.backbone):
-        raise ValueError("published_splits needs waterbirds and backbone")
-    options = [{"waterbirds": sc.dataset(p.waterbirds, split="split"), "backbone": sc.backbone(p.backbone)}]
-else:
-    options = [{"waterbirds": None, "backbone": one} for one in material.stored(chapter, "backbone")]
-published = [plan for one in options if (plan := material.plan(chapter, published_design, one, name="published"))]
+if p.published_splits and not (p.waterbirds and p.backbone):
+    raise ValueError("published_splits needs waterbirds and backbone")
+published = material.published(chapter, published_design, "published", own=p.published_splits)
 small = chapter.mlp(depth=1)
 shown = {"Plain": small, "Whitening": sc.Whitened(small), "Balancing": sc.Balanced(small)}
 example = chapter.combine([Part(tasks[-1], one, [0], {"remedy": name}) for name, one in shown.items()], live=True)
@@ -275,7 +272,7 @@ for ax, (measure, mark) in zip(axes, marks.items(), strict=True):
     ax.set_xlabel("")
     ax.get_legend().set_visible(ax is axes[0])
 axes[1].axhline(target, color="black", ls=":", lw=1)
-caption = f"The remedies on a {p.activation.replace('relu', 'ReLU')} network of depth {p.depth}, for a shortcut of predictivity {p.shortcut_predictivity:g}: {show.spread(p.seeds)}. Dashed: the optimal classifier. Dotted: the best linear rule on balanced groups."
+caption = f"The remedies on a {spelt(p.activation)} network of depth {p.depth}, for a shortcut of predictivity {p.shortcut_predictivity:g}: {show.spread(p.seeds)}. Dashed: the optimal classifier. Dotted: the best linear rule on balanced groups."
 alt = (
     "Bias, excess boundary angle, mean accuracy and worst-group accuracy for each remedy, at each amplification ratio."
 )

@@ -79,8 +79,7 @@ p = chapter.settings
 checks.whole("The number of attributes", len(p.attributes), 2, 2)
 model = chapter.make(sc.ResNet, normalisation="imagenet", training=chapter.make(sc.Training))
 low, high = min(p.background_predictivities), max(p.background_predictivities)
-face_model = model if p.scale == "quick" or "epochs" in chapter.changed else with_epochs(model, paper["epochs"])
-bird_seeds = p.seeds if p.scale == "quick" or "seeds" in chapter.changed else paper["seeds"]
+face_model, bird_seeds = with_epochs(model, chapter.unreduced("epochs")), chapter.unreduced("seeds")
 
 
 def tasks_on(data):

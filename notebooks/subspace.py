@@ -70,7 +70,7 @@ from threadpoolctl import threadpool_limits
 
 import shortcut as sc
 from shortcut import theory
-from shortcut.book.author import Chapter, agrees, checks, shortcut_grid, show
+from shortcut.book.author import Chapter, agrees, checks, shortcut_grid, show, spelt
 from shortcut.theory import solvers
 
 paper = {"seeds": 10, "ratios": [1, 2, 4, 8, 16, 32], "example_predictivity": 0.85}
@@ -547,14 +547,7 @@ for ax, (measure, bayes) in zip(axes, optimal.items(), strict=True):
     for (name, part), fill in zip(runs.groupby("activation"), ["white", "black"], strict=True):
         mean, low, high, _ = np.transpose([sc.measures.interval(cell) for _, cell in part.groupby("ratio")[measure]])
         ax.errorbar(
-            p.ratios,
-            mean,
-            (high - low) / 2,
-            fmt="ko",
-            mfc=fill,
-            ms=5,
-            capsize=2,
-            label=f"Trained, {name.replace('relu', 'ReLU')}",
+            p.ratios, mean, (high - low) / 2, fmt="ko", mfc=fill, ms=5, capsize=2, label=f"Trained, {spelt(name)}"
         )
     ax.set_xticks(p.ratios, [f"{ratio:g}" for ratio in p.ratios])
     ax.minorticks_off()

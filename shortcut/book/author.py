@@ -10,6 +10,7 @@ from shortcut.book.plans import Part
 from shortcut.data.assets import DIGITS, DRAWN_BIRDS, DRAWN_SCENES, PHOTOGRAPHS
 from shortcut.learners.learner import with_epochs
 from shortcut.learners.resnet import RECIPES
+from shortcut.plots.style import spelt
 from shortcut.studies import effects
 from shortcut.studies.claims import above, agrees, guard, within
 from shortcut.studies.grids import shortcut_grid
@@ -38,6 +39,7 @@ __all__ = [
     "material",
     "shortcut_grid",
     "show",
+    "spelt",
     "with_epochs",
     "within",
 ]

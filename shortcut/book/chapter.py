@@ -84,7 +84,8 @@ class Chapter:
             checks.whole("seeds", p.seeds, 1, sweep.MAX_RUNS)
         self.scheduler = namespace.get(SCHEDULER_VARIABLE) or os.getenv(SCHEDULER_VARIABLE) or None
         checks.choice("reliance_form", values.get("reliance_form", "signed"), FORMS)
-        recorded = None if p.fresh or p.scale == "quick" else Store(project.recorded)
+        self._presets, self._recorded = presets, Store(project.recorded)
+        recorded = None if p.fresh or p.scale == "quick" else self._recorded
         self.runner = Runner(Store(project.store(p.store)), recorded, p.device, client=self.scheduler)
         self.plans: list[Plan] = []
         self._read: list[Plan] = []
@@ -94,6 +95,11 @@ class Chapter:
         values = {name: value for name, value in vars(self.settings).items() if name not in settings.OPERATION}
         fed = [field.name for field in fields(kind) if field not in self.UNFED]
         return {name: values[prefix + name] for name in fed if prefix + name in values}
+
+    def unreduced(self, name: str) -> Any:
+        """A parameter's full value, for a sweep that can afford it at the standard scale. A reader's own value wins."""
+        kept = self.settings.scale == "quick" or name in self.changed
+        return getattr(self.settings, name) if kept else self._presets["paper"][name]
 
     def vectors(self, **changes: Any) -> Vectors:
         """A task from the parameters that are named after its fields, and from `core_*`."""
@@ -133,12 +139,13 @@ class Chapter:
         """Declare the fresh seeds with which `Plan.settle` decides an open test.
 
         Their number was fixed for the chapter's own settings, so with any changed, or at `quick`, the plan is empty.
-        It was fixed for the data too, so a sample on a data set is read if it is stored, and never trained.
+        It was fixed for the data too, so a sample on a data set applies only to the data of the recorded runs.
         """
         applies = self.settings.scale != "quick" and self.changed.keys() <= {"reliance_form"}
         fresh = [part._replace(seeds=range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + seeds)) for part in parts if applies]
         plan = Plan.of(self, fresh, name=f"{name}, second sample")
-        return self.adopt(Plan.of(self, []) if plan.assets and self.runner.missing(plan.runs) else plan)
+        other_data = plan.assets and Runner(recorded=self._recorded).missing(plan.runs)
+        return self.adopt(Plan.of(self, []) if other_data else plan)
 
     def add(self, runs: list[Run], live: bool = False) -> Plan:
         """Declare some runs as one plan."""

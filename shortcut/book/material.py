@@ -79,6 +79,17 @@ def plan(
     return None
 
 
+def published(chapter: Chapter, design: Design, name: str, own: bool) -> list[Plan]:
+    """Plans of `design(waterbirds, backbone)` on the published splits: the reader's `own`, else each stored one."""
+    p = chapter.settings
+    options: list[dict[str, Asset | None]]
+    if own:
+        options = [{"waterbirds": dataset(p.waterbirds, split="split"), "backbone": backbone(p.backbone)}]
+    else:
+        options = [{"waterbirds": None, "backbone": weights} for weights in stored(chapter, "backbone")]
+    return [found for assets in options if (found := plan(chapter, design, assets, name=name))]
+
+
 def at_hand(plan: Plan, stand_in: Mapping[str, Asset]) -> list[Asset]:
     """Data that can be drawn or trained on now: the plan's, or the stand-in if only its stored runs are here."""
     return plan.assets if all(asset.present for asset in plan.assets) else list(stand_in.values())
@@ -104,7 +115,7 @@ def _assets_in(shard: Path) -> list[Asset]:
     return list(dict.fromkeys(asset for r in records for part in (r["task"], r["learner"]) for asset in within(part)))
 
 
-def credit(plan: Plan) -> str:
+def credit(plan: Plan, *, seeds: bool = True) -> str:
     """A caption's last sentences: the data, image size, network and seeds behind a figure."""
     first: Any = plan.runs[0]
     task, training, assets = first.task, training_of(first.learner), plan.assets
@@ -118,8 +129,9 @@ def credit(plan: Plan) -> str:
     if training:
         network += f", {count(training.epochs, 'epoch')}"
     cells = Counter(cell for cell, _ in {(dumps(run.task_description), run.seed) for run in plan.runs}).values()
-    seeds = " to ".join(map(str, sorted({min(cells), max(cells)})))
-    text = f"Data: {data}. Network: {network}. Seeds: {seeds}."
+    text = f"Data: {data}. Network: {network}."
+    if seeds:
+        text += f" Seeds: {' to '.join(map(str, sorted({min(cells), max(cells)})))}."
     if any(asset.stands_in for asset in assets):
         return f"{text} **This is the stand-in, and says nothing of real birds.**"
     if not all(asset.present for asset in assets):

@@ -6,11 +6,13 @@ import pytest
 
 import shortcut as sc
 from shortcut.book import ledger, outputs
-from shortcut.book.author import Part, above, effects
+from shortcut.book.author import Chapter, Part, above, effects
 from shortcut.book.project import Project
 from shortcut.book.site import preflight
 from shortcut.data.assets import Asset
 from shortcut.studies.claims import Claim, agrees
+
+PARAMETERS = 'scale: str = "standard"  # Scale\nfresh: bool = False  # Ignore the recorded runs\n'
 
 
 @pytest.fixture
@@ -90,13 +92,23 @@ def test_a_second_sample_is_judged_alone_and_only_at_the_settings_it_was_fixed_f
     assert chapter.second_sample([Part(task, small)], 3, "accuracy").settle(test, first) == test(first)
 
 
-def test_a_second_sample_on_a_data_set_is_read_and_never_trained(chapter):
-    part = Part(
-        sc.Composites(image_size=16, train_size=8, val_size=4, probe_size=4), sc.MLP(0, training=sc.Training(epochs=1))
-    )
-    assert not chapter.second_sample([part], 3, "images").runs
-    chapter.plan(part.tasks, part.learners, range(500, 503)).run()
-    assert len(chapter.second_sample([part], 3, "images").runs) == 3
+@pytest.mark.parametrize(("fresh", "to_train"), [(False, 0), (True, 3)])
+def test_a_second_sample_on_a_data_set_applies_only_to_the_recorded_data(book, fresh, to_train):
+    task = sc.Composites(image_size=16, train_size=8, val_size=4, probe_size=4)
+    model, given = sc.MLP(0, training=sc.Training(epochs=1)), {"scale": "standard", "fresh": fresh}
+
+    def sample():
+        chapter = Chapter("mine", given | {"In": [PARAMETERS]}, ours=True)
+        return len(chapter.second_sample([Part(task, model)], 3, "images").runs), len(chapter.missing())
+
+    assert sample() == (0, 0)
+    sc.sweep(task, model, range(500, 503), book / "book/runs", workers=1)
+    assert sample() == (3, to_train)
+
+
+@pytest.mark.parametrize(("overrides", "seeds"), [({}, 10), ({"scale": "quick"}, 3), ({"seeds": 2}, 2)])
+def test_an_unreduced_value_yields_to_the_quick_scale_and_to_the_reader(root, overrides, seeds):
+    assert preflight.design(Project(root).chapter("natural_images"), overrides).unreduced("seeds") == seeds
 
 
 def test_the_absolute_form_differs_only_where_a_feature_is_subtracted(chapter):
