@@ -52,6 +52,7 @@ train: bool = True  # Train the runs that are missing
 # %% tags=["design"]
 import math
 from dataclasses import replace
+from functools import partial
 from itertools import product, zip_longest
 
 import shortcut as sc
@@ -125,11 +126,18 @@ def larger_design(resnet50):
     return [(tasks, [model, readout(resnet50, max(side, p.readout_input_size))])]
 
 
+def ends(name):
+    cells = product([LEVELS[name][0], LEVELS[name][-1]], p.background_predictivities)
+    tasks = [replace(composite(*scratch.assets), shortcut_predictivity=rho, **{name: level}) for level, rho in cells]
+    return [Part(tasks, model, labels={"manipulation": name})]
+
+
 stand_in = {"cub": DRAWN_BIRDS, "backgrounds": DRAWN_SCENES}
 assets = material.given(chapter, *stand_in)
 scratch = material.plan(chapter, lambda **data: design(model, composite(**data)), assets, stand_in)
 pretrained = material.plan(chapter, readout_design, material.given(chapter, "resnet50"))
 larger = material.plan(chapter, larger_design, material.given(chapter, "resnet50"), name="larger")
+again = {name: chapter.second_sample(ends(name), n, name) for name, n in {"greyscale": 50, "perlin_noise": 18}.items()}
 small_task, small_model = material.example_sized(composite(**stand_in), model, epochs=8)
 example = chapter.plan([replace(small_task, patches_removed=n) for n in (0, 8)], small_model, seeds=[0], live=True)
 
@@ -147,12 +155,15 @@ def change(runs, name, measure="incongruent_accuracy"):
 RISES = {"incongruent_accuracy": ("incongruent accuracy", 0.02), "mean_accuracy": ("the mean of both", 0)}
 
 
-def shifts(runs, name):
+def rise(runs, name, measure):
     span = f"from “{level_words(name, LEVELS[name][0])}” to “{level_words(name, LEVELS[name][-1])}”"
-    return [
-        above(f"Rise in {words}, {span}", change(runs, name, measure), least)
-        for measure, (words, least) in RISES.items()
-    ]
+    words, least = RISES[measure]
+    return above(f"Rise in {words}, {span}", change(with_mean(runs), name, measure), least)
+
+
+def shifts(runs, name, second):
+    tests = [partial(rise, name=name, measure=measure) for measure in RISES]
+    return [second[name].settle(test, runs) if name in second else test(runs) for test in tests]
 
 
 # %%
@@ -177,11 +188,11 @@ WORDS = {
 
 
 # %%
-def reading(runs):
+def reading(runs, second):
     groups = {"These hand decisions back to the bird": [], "These do not": [], "The runs leave these open": []}
     held, refuted, undecided = groups.values()
     for name, (_, words) in WORDS.items():
-        tests = shifts(runs, name)
+        tests = shifts(runs, name, second)
         outcomes = {test.outcome for test in tests}
         if outcomes == {"pass"}:
             held.append(f"{words} ({100 * tests[0].effect.mean:.0f} points)")
@@ -194,7 +205,7 @@ runs = with_mean(scratch.run())
 caveat = (
     "These runs use drawn birds as a stand-in, and say nothing of photographs. " if scratch.assets[0].stands_in else ""
 )
-show.say(f"{caveat}{reading(runs)} The gains are in accuracy, on images where bird and background disagree.")
+show.say(f"{caveat}{reading(runs, again)} The gains are in accuracy, on images where bird and background disagree.")
 
 # %%
 chapter.show_settings()
@@ -287,7 +298,7 @@ draw(scratch, runs, "fig-from-scratch", "the paper's Fig. 6C and the top row of 
 # %%
 for name, (source, words) in WORDS.items():
     statement = f"{words[0].upper()}{words[1:]} makes the network rely more on the bird."
-    chapter.claim(name.replace("_", "-"), source, statement, shifts(runs, name), on=scratch, needs=visible(name))
+    chapter.claim(name.replace("_", "-"), source, statement, shifts(runs, name, again), on=scratch, needs=visible(name))
 
 # %% [markdown] tags=["appendix"]
 # ## Level by level
@@ -346,8 +357,8 @@ moves = []
 if pretrained:
     frozen = with_mean(pretrained.run())
     draw(pretrained, frozen, "fig-pretrained", "the bottom row of the paper's Fig. B.9")
-    show.say(reading(frozen))
-    moves = [test for name in LEVELS for test in shifts(frozen, name)]
+    show.say(reading(frozen, {}))
+    moves = [test for name in LEVELS for test in shifts(frozen, name, {})]
 else:
     show.say("No stored runs match these settings. This part needs [the weights and the data](../book/guide/data.md).")
 
