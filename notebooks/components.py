@@ -73,21 +73,34 @@ def learner(name, multiple):
     return Validated(chapter.mlp(training=training, **layers))
 
 
+def at_each_rate(*names):
+    return [
+        Part(tasks, learner(name, multiple), labels={"variant": name, "rate_factor": multiple})
+        for name in names
+        for multiple in p.rate_factors
+    ]
+
+
 tasks = shortcut_grid(chapter.vectors(), p.ratios, [p.shortcut_predictivity])
-parts = [
-    Part(tasks, learner(name, multiple), labels={"variant": name, "rate_factor": multiple})
-    for name in VARIANTS
-    for multiple in p.rate_factors
-]
-main = chapter.combine(parts, name="variants")
+main = chapter.combine(at_each_rate(*VARIANTS), name="variants")
+FRESH_SEEDS = {"Layer normalisation": 49, "Small initial weights": 19, "Momentum": 21}
+again = {name: chapter.second_sample(at_each_rate("Plain", name), n, name.lower()) for name, n in FRESH_SEEDS.items()}
 shown = [Part(tasks[-1], learner(name, 1), [0], {"variant": name}) for name in ("Plain", "Adam")]
 example = chapter.combine(shown, live=True)
 
+
 # %%
-tried = main.run()
-tried = tried.assign(chosen=best(tried.assign(merit=-tried.get("val_loss", np.nan)), "merit", ["variant", "ratio"]))
+def tuned(tried):
+    return tried.assign(chosen=best(tried.assign(merit=-tried.get("val_loss", np.nan)), "merit", ["variant", "ratio"]))
+
+
+def difference(tried, first, second="Plain"):
+    return effects.contrast(tuned(tried).query("chosen"), "variant", first, second, over=["ratio"])
+
+
+tried, retried = tuned(main.run()), {name: tuned(plan.run()) for name, plan in again.items() if plan.runs}
 runs = tried[tried.chosen]
-change = {name: effects.contrast(runs, "variant", name, "Plain", over=["ratio"]) for name in list(VARIANTS)[1:]}
+change = {name: difference(retried.get(name, tried), name) for name in list(VARIANTS)[1:]}
 
 
 def listed(names):
@@ -169,7 +182,7 @@ def row(name):
     rates = "; ".join(f"{cell.learning_rate.mode()[0]:g}" for _, cell in part.groupby("ratio"))
     at_edge = part.rate_factor.isin([min(p.rate_factors), max(p.rate_factors)]).mean()
     accuracy = effects.mean(part, "val_accuracy", ["ratio"]).mean
-    return name, str(change.get(name, "–")), accuracy, rates, f"{at_edge:.0%}"
+    return name, f"{change.get(name, '–')}{' †' * (name in retried)}", accuracy, rates, f"{at_edge:.0%}"
 
 
 header = [
@@ -181,7 +194,10 @@ header = [
 ]
 show.table(pd.DataFrame(map(row, order[::-1]), columns=header))
 show.say(
-    f"Differences are paired by seed, and averaged over the ratios. Of the {show.count(len(tried), 'run')} tried, {(tried.status == 'diverged').sum()} diverged, "
+    "Differences are paired by seed, and averaged over the ratios. "
+    + "† marks one that the figure's seeds left open, and that comes from a larger [second sample](../book/assumptions.md#second-samples). "
+    * bool(retried)
+    + f"Of the {show.count(len(tried), 'run')} tried, {(tried.status == 'diverged').sum()} diverged, "
     f"and of those chosen, {(runs.status == 'diverged').sum()}. Where the choice is often at an end of the list, a wider search might find a better rate."
 )
 
@@ -189,9 +205,11 @@ show.say(
 # %%
 def moves(name, way):
     first, second = (name, "Plain") if way == "raises" else ("Plain", name)
-    return above(
-        f"Bias: {first} minus {second}", effects.contrast(runs, "variant", first, second, over=["ratio"]), 0.05
-    )
+
+    def test(tried):
+        return above(f"Bias: {first} minus {second}", difference(tried, first, second), 0.05)
+
+    return again[name].settle(test, tried) if name in again else test(tried)
 
 
 PREDICTIONS = {
@@ -238,4 +256,4 @@ for name, (statement, ways) in PREDICTIONS.items():
 # [sweep it](../book/guide/library.md) on the same task. [The next chapter](mitigations.py) tries remedies.
 
 # %%
-chapter.offer_runs(tried)
+chapter.offer_runs(tried, *retried.values())

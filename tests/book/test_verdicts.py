@@ -131,7 +131,7 @@ BY_HAND = {
     ),
     "forecast": ("forecast-size", forecast_error),
     "causes": ("noise-adds-bias", difference(DEEP_AND_LOUD, "recipe", "Usual", "Same step, less noise")),
-    "components": ("dropout", difference("chosen", "variant", "Dropout", "Plain")),
+    "components": ("dropout", difference("chosen and experiment == 'variants'", "variant", "Dropout", "Plain")),
     "dynamics": (
         "decay-end-point",
         average("experiment == 'decay' and activation == 'linear' and weight_decay == 0", "bias - end_point"),
