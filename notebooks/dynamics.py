@@ -110,6 +110,8 @@ example = chapter.plan(task, [with_epochs(thin["linear"], n) for n in p.duration
 loudest, longest = task_at(p.depth_ratio), p.long_durations[-1:]
 remains_again = chapter.second_sample([Part(loudest, narrow([2], longest))], 19, "bias remains")
 grows_again = chapter.second_sample([Part(loudest, narrow([1, 8], longest))], 23, "floor by depth")
+last_stretch = Part(loudest, narrow(p.depths, longest), checkpoints=p.long_durations[-2:])
+floor_again = chapter.second_sample([last_stretch], 99, "floor")
 stable = [task for task in grid if task.ratio <= 32]
 rate_again = chapter.second_sample(by_network(stable, thin.values()), 93, "exchange")
 
@@ -250,7 +252,8 @@ def remains(runs, depth):
 
 
 def steady(runs, depth):
-    found = effects.contrast(runs[runs.depth == depth], "epochs", before, end)
+    time = "epoch" if "epoch" in runs else "epochs"  # the second sample has checkpoints of one training
+    found = effects.contrast(runs[runs.depth == depth], time, before, end)
     return within(f"Depth {depth}: bias at epoch {before} minus {end}", found, 0.1)
 
 
@@ -270,7 +273,8 @@ statement = "The bias that remains after long training grows with depth."
 chapter.claim("floor-depth", OURS, statement, [grows_again.settle(grows, long)], chosen, needs=needs)
 statement = "After long training, nonlinear networks' bias has stopped falling."
 needs |= {"a last stretch that at least doubles the training": end >= 2 * before}
-chapter.claim("bias-floor", OURS, statement, [steady(long, depth) for depth in p.depths], chosen, needs=needs)
+tests = [floor_again.settle(partial(steady, depth=depth), long) for depth in p.depths]
+chapter.claim("bias-floor", OURS, statement, tests, chosen, needs=needs)
 
 # %% [markdown]
 # ## Weight decay
@@ -385,5 +389,5 @@ chapter.claim("exchange-rate", OURS, statement, tests, ["`core_amplification`"],
 # with another.
 
 # %%
-second = [plan.run() for plan in (remains_again, grows_again, rate_again) if plan.runs]
+second = [plan.run() for plan in (remains_again, grows_again, floor_again, rate_again) if plan.runs]
 chapter.offer_runs(timed, rescaled, long, decayed, traded, *second)
