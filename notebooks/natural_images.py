@@ -391,7 +391,7 @@ if less := [name for name, part in of_fit("penalised").items() if effects.mean(p
     )
 
 # %% [markdown]
-# The recorded runs have no readout of faces; give `celeba` and `backbone` to add one.
+# The recorded faces are enlarged from 64 px for the frozen networks, which adds no detail.
 # The baseline is attainable, and not the best possible. Its detectors learn from images in which the two features are
 # unrelated, which the network did not have. They are calibrated on few images, and their errors need not be independent: a
 # smile changes the whole of a face. A negative excess means that a network uses the shortcut less than this baseline does.
