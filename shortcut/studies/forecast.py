@@ -12,9 +12,9 @@ from shortcut.theory.flow import Constants, Flow
 
 # `python benchmarks/fit_forecast.py` refits these, on settings apart from those that judge them.
 FITTED: dict[str, dict[str, float]] = {
-    "linear": {"speed": 1.29, "growth": 3.88},
-    "relu": {"speed": 2.41, "growth": 1.39, "bias_spread": 0.372, "bias_rate": 0.0505, "input_gain": 0.239},
-    "tanh": {"speed": 0.291, "growth": 0.121, "alignment": 7.06, "input_gain": 10.0},
+    "linear": {"speed": 1.27, "growth": 1.96},
+    "relu": {"growth": 1.02, "bias_spread": 0.82, "bias_rate": 0.139, "input_gain": 2.24},
+    "tanh": {"speed": 0.281, "growth": 0.062, "alignment": 7.75, "input_gain": 11.0},
 }
 DIVERGENT_SHARPNESS = 2.73
 

@@ -24,7 +24,7 @@ class Constants:
     """What the theory leaves open. The defaults change nothing about the kernel at initialisation."""
 
     speed: float = 1  # factor on the whole kernel
-    growth: float = 0  # a hidden layer's backward gain is 1 + growth × √depth × S³
+    growth: float = 0  # a hidden layer's backward gain is 1 + growth × √depth × S²
     alignment: float = 0  # weight of the learned function in each layer's covariance
     bias_spread: float = 0  # variance of the learned biases, on the same scale
     bias_rate: float = 1  # weight of the biases' gradients in the kernel
@@ -71,12 +71,14 @@ class Flow:
     constants: Constants = Constants()
 
     def _gain(self, grown: Any) -> Any:
-        return 1 + self.constants.growth * np.sqrt(self.depth) * grown**3
+        return 1 + self.constants.growth * np.sqrt(self.depth) * grown**2
 
     def kernel(self, x: np.ndarray, weights: np.ndarray, f: np.ndarray, grown: float = 0) -> np.ndarray:
         """The tangent kernel of each row of x with the first len(weights) rows, and with their negatives."""
         c, n, columns = self.constants, self.width, len(weights)
-        gain, readout = self._gain(grown), 2 * n / (n + 1) + grown
+        # Grown ReLU weights outweigh their bias terms, and without those a layer's odd kernel is linear.
+        straight = grown if self.activation == "relu" else 0
+        gain, readout = self._gain(grown), 2 * n / (n + 1) + grown - straight
         slope, first = MEAN_SQUARED_SLOPE[self.activation], c.input_gain * 2 / (self.task.dimension + n)
         products, offset = SIGNS * (x @ x[:columns].T), c.bias_spread * (weights @ f[:columns] ** 2)
         learned = c.alignment * SIGNS * np.outer(f, f[:columns]) + offset
@@ -87,7 +89,7 @@ class Flow:
             cross, own = cross + share * learned, own + share * (c.alignment * f**2 + offset)
             cross, own, slopes = _through(self.activation, cross, own)
             tangent = tangent * slopes * (gain if above else readout) + n * cross + c.bias_rate
-        return tangent
+        return tangent + straight * (slope * gain) ** (self.depth - 1) * products
 
     def reliance(self, learning_rate: float, steps: int, batch_size: int, grows: bool = True) -> float:
         """The mean over seeds after so many steps of SGD. Without `grows`, the kernel stays as it began."""

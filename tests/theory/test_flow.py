@@ -50,6 +50,12 @@ def test_growth_follows_a_trained_linear_network_where_the_fixed_kernel_does_not
     assert ours.reliance(0.01, 5000, 64, grows=False) > measured + 0.4
 
 
+def test_growth_adds_no_bend_to_a_relu_layers_kernel():
+    layer, x = Flow(sc.Vectors(), 1, 128, "relu"), np.array([[6, 1], [2, -3], [0.3, 0.2]])
+    before, after = (layer.kernel(x, np.full(3, 1 / 3), np.zeros(3), grown) for grown in (0, 2))
+    assert after - before == pytest.approx(np.stack([2 * x @ x.T, -2 * x @ x.T]))
+
+
 def test_an_unfinished_flow_is_refused(monkeypatch):
     monkeypatch.setattr(flow, "MOST_STEPS", 2)
     with pytest.raises(ValueError, match="did not finish"):
