@@ -105,7 +105,8 @@ change = {name: difference(retried.get(name, tried), name) for name in list(VARI
 
 def listed(names):
     words = {"Transformer": "a transformer", "Adam": "Adam", "Muon": "Muon"}
-    return " or ".join(words.get(name, name.lower()) for name in names) or "none of them"
+    *most, last = [words.get(name, name.lower()) for name in names] or ["none of them"]
+    return f"{', '.join(most)} or {last}" if most else last
 
 
 lower, higher = [n for n in change if change[n].high < -0.05], [n for n in change if change[n].low > 0.05]
