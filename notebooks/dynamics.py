@@ -240,9 +240,17 @@ figure = sc.plots.means(long, "epochs", by="depth", ax=sc.plots.panels(height=3.
 caption = f"Bias of {spelt(p.activation)} networks of width {p.floor_width}, at ratio {p.depth_ratio:g}: {show.spread(p.seeds)}. Of {show.count(len(long), 'run')}, {(long.status == 'diverged').sum()} diverged."
 show.figure(figure, "fig-floor", caption, "Bias against epochs, for each depth.")
 before, end = p.long_durations[-2:][0], p.long_durations[-1]
-change = effects.contrast(long, "epochs", end, before, over=["depth"])
-if change.known:
-    show.say(f"Over all depths, bias changes by {change} from epoch {before} to {end}.")
+
+
+def fall(runs):
+    time = "epoch" if "epoch" in runs else "epochs"  # the second sample has checkpoints of one training
+    return effects.contrast(runs, time, before, end, over=["depth"])
+
+
+fallen = fall(floor_again.run() if floor_again.runs else long)
+if fallen.known:
+    sample = f"On {fallen.seeds} fresh seeds, and over" if floor_again.runs else "Over"
+    show.say(f"{sample} all depths, bias at epoch {before} exceeds that at {end} by {fallen}.")
 
 
 # %%
@@ -252,9 +260,7 @@ def remains(runs, depth):
 
 
 def steady(runs, depth):
-    time = "epoch" if "epoch" in runs else "epochs"  # the second sample has checkpoints of one training
-    found = effects.contrast(runs[runs.depth == depth], time, before, end)
-    return within(f"Depth {depth}: bias at epoch {before} minus {end}", found, 0.1)
+    return within(f"Depth {depth}: bias at epoch {before} minus {end}", fall(runs[runs.depth == depth]), 0.1)
 
 
 def grows(runs):
