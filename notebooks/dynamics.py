@@ -279,6 +279,7 @@ statement = "The bias that remains after long training grows with depth."
 chapter.claim("floor-depth", OURS, statement, [grows_again.settle(grows, long)], chosen, needs=needs)
 statement = "After long training, nonlinear networks' bias has stopped falling."
 needs |= {"a last stretch that at least doubles the training": end >= 2 * before}
+needs |= {"a bias that remains": chapter.holds("bias-remains")}  # or a network with none would pass
 tests = [floor_again.settle(partial(steady, depth=depth), long) for depth in p.depths]
 chapter.claim("bias-floor", OURS, statement, tests, chosen, needs=needs)
 
