@@ -95,7 +95,7 @@ def tuned(tried):
 
 
 def difference(tried, first, second="Plain"):
-    return effects.contrast(tuned(tried).query("chosen"), "variant", first, second, over=["ratio"])
+    return effects.contrast(tried[tried.chosen], "variant", first, second, over=["ratio"])
 
 
 tried, retried = tuned(main.run()), {name: tuned(plan.run()) for name, plan in again.items() if plan.runs}
@@ -194,11 +194,11 @@ header = [
     "Choices at an end of the list",
 ]
 show.table(pd.DataFrame(map(row, order[::-1]), columns=header))
+note = "Differences are paired by seed, and averaged over the ratios."
+if retried:
+    note += " † marks one that the figure's seeds left open, and that comes from a larger [second sample](../book/assumptions.md#second-samples)."
 show.say(
-    "Differences are paired by seed, and averaged over the ratios. "
-    + "† marks one that the figure's seeds left open, and that comes from a larger [second sample](../book/assumptions.md#second-samples). "
-    * bool(retried)
-    + f"Of the {show.count(len(tried), 'run')} tried, {(tried.status == 'diverged').sum()} diverged, "
+    f"{note} Of the {show.count(len(tried), 'run')} tried, {(tried.status == 'diverged').sum()} diverged, "
     f"and of those chosen, {(runs.status == 'diverged').sum()}. Where the choice is often at an end of the list, a wider search might find a better rate."
 )
 
@@ -208,7 +208,7 @@ def moves(name, way):
     first, second = (name, "Plain") if way == "raises" else ("Plain", name)
 
     def test(tried):
-        return above(f"Bias: {first} minus {second}", difference(tried, first, second), 0.05)
+        return above(f"Bias: {first} minus {second}", difference(tuned(tried), first, second), 0.05)
 
     return again[name].settle(test, tried) if name in again else test(tried)
 
@@ -237,13 +237,14 @@ needs = {
     "several layers": p.depth > 1,
 }
 needs |= {"2,000 steps or more": p.epochs * p.train_size / p.batch_size >= 2000}
-outcomes = [moves(*one).outcome for _, ways in PREDICTIONS.values() for one in ways.items()]
+tests = {name: [moves(*one) for one in ways.items()] for name, (_, ways) in PREDICTIONS.items()}
+outcomes = [test.outcome for own in tests.values() for test in own]
 show.say(
     f"Of our {len(outcomes)} predictions, {outcomes.count('pass')} passed and {outcomes.count('fail')} failed. The rest are open: each needs an effect of 0.05, and "
     "choosing a rate by a noisy validation loss adds to the scatter between seeds."
 )
-for name, (statement, ways) in PREDICTIONS.items():
-    chapter.claim(name, OURS, statement, [moves(*one) for one in ways.items()], needs=needs)
+for name, (statement, _) in PREDICTIONS.items():
+    chapter.claim(name, OURS, statement, tests[name], needs=needs)
 
 # %% [markdown]
 # ## What follows

@@ -102,10 +102,14 @@ def composite(cub, backgrounds):
     return chapter.make(sc.Composites, birds=cub, backgrounds=backgrounds, core_predictivity=p.bird_predictivity)
 
 
+def at_levels(base, name, levels):
+    cells = product(levels, p.background_predictivities)
+    return [replace(base, shortcut_predictivity=rho, **{name: level}) for level, rho in cells]
+
+
 def design(learner, base):
     for name, levels in LEVELS.items():
-        cells = product(levels, p.background_predictivities)
-        tasks = [replace(base, shortcut_predictivity=rho, **{name: level}) for level, rho in cells]
+        tasks = at_levels(base, name, levels)
         seeds = p.seeds if "seeds" in chapter.changed else max(p.seeds, math.ceil(p.least_runs / len(tasks)))
         yield Part(tasks, learner, seeds, {"manipulation": name})
 
@@ -127,8 +131,7 @@ def larger_design(resnet50):
 
 
 def ends(name):
-    cells = product([LEVELS[name][0], LEVELS[name][-1]], p.background_predictivities)
-    tasks = [replace(composite(*scratch.assets), shortcut_predictivity=rho, **{name: level}) for level, rho in cells]
+    tasks = at_levels(composite(*scratch.assets), name, [LEVELS[name][0], LEVELS[name][-1]])
     return [Part(tasks, model, labels={"manipulation": name})]
 
 
@@ -161,9 +164,9 @@ def rise(runs, name, measure):
     return above(f"Rise in {words}, {span}", change(with_mean(runs), name, measure), least)
 
 
-def shifts(runs, name, second):
+def shifts(runs, name, second=None):
     tests = [partial(rise, name=name, measure=measure) for measure in RISES]
-    return [second[name].settle(test, runs) if name in second else test(runs) for test in tests]
+    return [second.settle(test, runs) if second else test(runs) for test in tests]
 
 
 # %%
@@ -188,11 +191,11 @@ WORDS = {
 
 
 # %%
-def reading(runs, second):
+def reading(shifted):
     groups = {"These hand decisions back to the bird": [], "These do not": [], "The runs leave these open": []}
     held, refuted, undecided = groups.values()
     for name, (_, words) in WORDS.items():
-        tests = shifts(runs, name, second)
+        tests = shifted[name]
         outcomes = {test.outcome for test in tests}
         if outcomes == {"pass"}:
             held.append(f"{words} ({100 * tests[0].effect.mean:.0f} points)")
@@ -201,11 +204,12 @@ def reading(runs, second):
     return " ".join(f"**{lead}:** {'; '.join(names)}." for lead, names in groups.items() if names)
 
 
-runs = with_mean(scratch.run())
+runs = scratch.run()
+shifted = {name: shifts(runs, name, again.get(name)) for name in LEVELS}
 caveat = (
     "These runs use drawn birds as a stand-in, and say nothing of photographs. " if scratch.assets[0].stands_in else ""
 )
-show.say(f"{caveat}{reading(runs, again)} The gains are in accuracy, on images where bird and background disagree.")
+show.say(f"{caveat}{reading(shifted)} The gains are in accuracy, on images where bird and background disagree.")
 
 # %%
 chapter.show_settings()
@@ -298,7 +302,7 @@ draw(scratch, runs, "fig-from-scratch", "the paper's Fig. 6C and the top row of 
 # %%
 for name, (source, words) in WORDS.items():
     statement = f"{words[0].upper()}{words[1:]} makes the network rely more on the bird."
-    chapter.claim(name.replace("_", "-"), source, statement, shifts(runs, name, again), on=scratch, needs=visible(name))
+    chapter.claim(name.replace("_", "-"), source, statement, shifted[name], on=scratch, needs=visible(name))
 
 # %% [markdown] tags=["appendix"]
 # ## Level by level
@@ -355,10 +359,11 @@ chapter.claim("predictivity-in-part", "Fig. B.9", statement, tests, on=scratch)
 # %%
 moves = []
 if pretrained:
-    frozen = with_mean(pretrained.run())
+    frozen = pretrained.run()
     draw(pretrained, frozen, "fig-pretrained", "the bottom row of the paper's Fig. B.9")
-    show.say(reading(frozen, {}))
-    moves = [test for name in LEVELS for test in shifts(frozen, name, {})]
+    frozen_shifts = {name: shifts(frozen, name) for name in LEVELS}
+    show.say(reading(frozen_shifts))
+    moves = [test for own in frozen_shifts.values() for test in own]
 else:
     show.say("No stored runs match these settings. This part needs [the weights and the data](../book/guide/data.md).")
 
