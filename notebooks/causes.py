@@ -128,6 +128,8 @@ for activation, depth in [*product(["relu"], p.depths[::-1]), *product(["tanh"],
         if name != LARGE:
             parts += [Part(task, model, p.small_seeds, {"network": name, "stage": stage}, stops)]
 splitting = chapter.combine(parts, name="split")
+stopped_twice = [part for part in parts if part.checkpoints and part.learners.activation == "relu"]
+time_again = chapter.second_sample(stopped_twice, 45, "time")
 example = chapter.plan(task, [small(1, recipe(), name) for name in ("relu", "tanh")], seeds=[0], live=True)
 
 # The step against its noise, and the loud corner of the paper's grid.
@@ -186,6 +188,13 @@ for (targets, start), (regime, gain), terms in product(STARTS.items(), GAINS.ite
     labels = {"targets": targets, "regime": regime}
     parts += [Part(tightened(factor), model, labels=labels | {"covariance": factor}) for factor in p.covariances]
 theorem = chapter.combine(parts, name="theorem")
+LEFT_OPEN = [("0 and 1", False, 0.25), ("0 and 1", False, 1), ("0 and 1", True, 0.25), ("±1", True, 0.25)]
+lazy_again = {
+    cell: chapter.second_sample([part], 38, "theorem")
+    for part in parts
+    if part.labels["regime"] == "Lazy"
+    and (cell := (part.labels["targets"], part.learners.bias, part.labels["covariance"])) in LEFT_OPEN
+}
 
 # %%
 split = splitting.run()
