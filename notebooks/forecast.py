@@ -79,22 +79,30 @@ narrow = replace(ranges, width_range=p.ladder_width_range)
 near_edge = replace(ranges, ratio_range=p.loud_ratio_range, amplification_range=p.loud_amplification_range)
 
 
-def design(name, settings, seeds, depths=None):
+def parts_of(settings, seeds, depths=None):
     """Each setting has seeds of its own, which it keeps at every depth."""
-    parts = []
-    for index, (task, model) in enumerate(settings):
-        for rung in [replace(model, depth=depth) for depth in depths or [model.depth]]:
-            check_covered(task, rung)
-            parts.append(Part(task, rung, seeds_of(index, seeds), {"setting": index}))
+    return [
+        Part(task, replace(model, depth=depth), seeds_of(index, seeds), {"setting": index})
+        for index, (task, model) in enumerate(settings)
+        for depth in depths or [model.depth]
+    ]
+
+
+def design(name, parts):
+    for part in parts:
+        check_covered(part.tasks, part.learners)
     return chapter.combine(parts, name=name), parts
 
 
-judged = design("judged", ranges.draw(p.judged_settings, "judged", *base), p.seeds)
-climbed = design("ladders", narrow.draw(p.ladders, "judged ladders", *base), p.seeds, p.ladder_depths)
-loud = design("loud", near_edge.draw(p.loud_settings, "judged loud", *base), 2)
-recipes, half = chapter.make(Recipes), -(-p.varied_settings // 2)
-mixed = ranges.draw(half, "judged varied", *base) + near_edge.draw(half, "judged varied loud", *base)
-varied = design("varied", recipes.vary(mixed, "judged varied"), p.seeds)
+def samples(name, draw, count, fresh_count, depths=None):
+    """A first sample of settings and, at the chapter's defaults, a larger second one."""
+    first = design(name, parts_of(draw(count, ""), p.seeds, depths))
+    parts = parts_of(draw(fresh_count, " again"), p.seeds, depths)
+    second = chapter.second_sample(parts, p.seeds, name)
+    return [first, (second, parts)] if second.runs else [first]
+
+
+recipes = chapter.make(Recipes)
 inside, most_epochs = replace(narrow, ratio_range=(8, 64)), p.epochs_range[1]
 BEYOND = {  # each leaves the calibration's ranges in one way
     "A weaker shortcut": (replace(inside, predictivity_range=(0.65, 0.78)), recipes),
@@ -104,17 +112,31 @@ BEYOND = {  # each leaves the calibration's ranges in one way
     "More epochs": (inside, replace(recipes, epochs_range=(1.5 * most_epochs, 3 * most_epochs))),
     "A larger batch": (inside, replace(recipes, batch_size_choices=[400, 800])),
 }
-beyond = [one for way, (at, by) in BEYOND.items() for one in by.vary(at.draw(p.outside_settings, way, *base), way)]
-outside = design("outside", beyond, p.seeds)
+
+
+def draw_varied(count, again):
+    half, purpose = -(-count // 2), f"judged varied{again}"
+    return recipes.vary(ranges.draw(half, purpose, *base) + near_edge.draw(half, f"{purpose} loud", *base), purpose)
+
+
+def draw_beyond(count, again):
+    return [one for way, (at, by) in BEYOND.items() for one in by.vary(at.draw(count, way + again, *base), way + again)]
+
+
+judged = samples("judged", lambda n, again: ranges.draw(n, f"judged{again}", *base), p.judged_settings, 310)
+varied = samples("varied", draw_varied, p.varied_settings, 180)
+outside = samples("outside", draw_beyond, p.outside_settings, 13)
+climbed = samples(
+    "ladders", lambda n, again: narrow.draw(n, f"judged ladders{again}", *base), p.ladders, 171, p.ladder_depths
+)
+loud = design("loud", parts_of(near_edge.draw(p.loud_settings, "judged loud", *base), 2))
 trials = calibration(p.calibration_networks, p.calibration_width_range)
 known = chapter.combine([Part(*trial) for trial in trials], name="calibration")
 loudest = chapter.vectors(shortcut=sc.Feature(predictivity=0.85, amplification=6.4))
 rungs = [
     Part(loudest, chapter.mlp(depth=d, width=p.example_width), 2 * p.seeds, {"setting": 0}) for d in p.ladder_depths
 ]
-example = chapter.combine(rungs), rungs
-for rung in rungs:
-    check_covered(rung.tasks, rung.learners)
+example = design("", rungs)
 
 
 # %%

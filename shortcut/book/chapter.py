@@ -11,7 +11,7 @@ import pandas as pd
 from shortcut import checks
 from shortcut.book import SCHEDULER_VARIABLE, outputs, settings
 from shortcut.book.outputs import markdown_table, plain
-from shortcut.book.plans import FIRST_FRESH_SEED, FORMS, Part, Plan
+from shortcut.book.plans import FORMS, Part, Plan
 from shortcut.book.project import Project
 from shortcut.learners.mlp import MLP
 from shortcut.learners.training import Training
@@ -140,10 +140,10 @@ class Chapter:
 
         Their number was fixed for the chapter's own settings, so with any changed, or at `quick`, the plan is empty.
         It was fixed for the data too, so a sample on a data set applies only to the data of the recorded runs.
+        A part whose seeds are a range of its own gets its fresh ones counted from that range's start.
         """
         applies = self.settings.scale != "quick" and self.changed.keys() <= {"reliance_form"}
-        fresh = [part._replace(seeds=range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + seeds)) for part in parts if applies]
-        plan = Plan.of(self, fresh, name=f"{name}, second sample")
+        plan = Plan.of(self, [part.with_fresh_seeds(seeds) for part in parts if applies], name=f"{name}, second sample")
         other_data = plan.assets and Runner(recorded=self._recorded).missing(plan.runs)
         return self.adopt(Plan.of(self, []) if other_data else plan)
 

@@ -33,6 +33,11 @@ class Part(NamedTuple):
     checkpoints: Any = None
     measures: Any = None
 
+    def with_fresh_seeds(self, count: int) -> Part:
+        """The same sweep, on seeds that its first sample did not reach."""
+        first = FIRST_FRESH_SEED + (self.seeds.start if isinstance(self.seeds, range) else 0)
+        return self._replace(seeds=range(first, first + count))
+
 
 @dataclass(frozen=True)
 class Plan:
