@@ -16,32 +16,35 @@ from shortcut.studies.draws import calibration
 from shortcut.studies.forecast import FITTED, predict
 from shortcut.theory.flow import Constants, Flow
 
-RUN_NOISE = 0.1  # errors beyond it count linearly, since near the edge of stability single runs scatter widely
+MODEL_ERROR, RUN_NOISE = 0.08, 0.13  # roughly; they weigh a mean of several runs against a single one
 
 
 def measure(store: Store) -> pd.DataFrame:
-    """A row for each run."""
+    """A row for each setting: how many of its runs finished, their mean bias, and whether at least half diverged."""
     trials = calibration()
     runs = [run for trial in trials for run in sweep.plan(*trial)]
     table = sweep.table(runs, Runner(store, Store("book/runs")).records(runs))
-    return table.assign(setting=[trial[:2] for trial in trials], diverged=table.status == "diverged")
+    cells = table.bias.groupby(np.repeat(range(len(trials)), [len(seeds) for *_, seeds in trials]))
+    found = {"bias": cells.mean(), "runs": cells.count(), "diverged": cells.count() <= cells.size() / 2}
+    return pd.DataFrame(found).assign(
+        setting=[trial[:2] for trial in trials], activation=[model.activation for _, model, _ in trials]
+    )
 
 
 def fit(cells: pd.DataFrame, start: dict[str, float], rounds: int) -> dict[str, float]:
-    """Robust least squares on the constants' logarithms."""
+    """Robust least squares on the constants' logarithms. Large errors count linearly, as some runs scatter widely."""
+    expected = np.sqrt(MODEL_ERROR**2 + RUN_NOISE**2 / cells.runs.to_numpy())
 
     def constants(steps: np.ndarray) -> dict[str, float]:
         return {name: float(start[name] * np.exp(step - 1)) for name, step in zip(start, steps, strict=True)}
 
     def errors(steps: np.ndarray) -> np.ndarray:
         trial = Constants(**constants(steps))
-        return [predict(*setting, trial).bias for setting in cells.setting] - cells.bias.to_numpy()
+        return ([predict(*setting, trial).bias for setting in cells.setting] - cells.bias.to_numpy()) / expected
 
     # Steps start at 1, since the solver scales its differences and its first move by their size.
-    best = least_squares(
-        errors, np.ones(len(start)), loss="soft_l1", f_scale=RUN_NOISE, diff_step=0.03, max_nfev=rounds
-    )
-    print(f"    # mean absolute error {np.abs(best.fun).mean():.3f} on {len(cells)} settings")
+    best = least_squares(errors, np.ones(len(start)), loss="soft_l1", f_scale=0.7, diff_step=0.03, max_nfev=rounds)
+    print(f"    # mean absolute error {np.abs(best.fun * expected).mean():.3f} on {len(cells)} settings")
     return {name: float(f"{value:.3g}") for name, value in constants(best.x).items()}
 
 

@@ -196,17 +196,18 @@ lazy_again = {
     and (cell := (part.labels["targets"], part.learners.bias, part.labels["covariance"])) in LEFT_OPEN
 }
 
+
 # %%
-split = splitting.run()
-ended = split.epoch.isna() | (split.epoch == both_ends[0])
-split["stage"] = split.stage.where(ended, "longer")
-levels = split.pivot(index=["network", "seed"], columns="stage", values="bias")
-levels = levels.reindex(columns=["usual", "small step", "longer", "no bias terms"]).astype(float)
-shares = levels.assign(
-    step=levels["usual"] - levels["small step"],
-    time=levels["small step"] - levels["longer"],
-    remainder=levels["longer"],
-).reset_index()
+def staged(runs):
+    """The runs with their second stop named, and each network's and seed's levels of bias with the parts between."""
+    runs = runs.assign(stage=runs.stage.where(runs.epoch.isna() | (runs.epoch == both_ends[0]), "longer"))
+    levels = runs.pivot(index=["network", "seed"], columns="stage", values="bias")
+    levels = levels.reindex(columns=["usual", "small step", "longer", "no bias terms"]).astype(float)
+    parts = {"step": levels["usual"] - levels["small step"], "time": levels["small step"] - levels["longer"]}
+    return runs, levels.assign(**parts, remainder=levels["longer"]).reset_index()
+
+
+split, shares = staged(splitting.run())
 NAMES = list(split.network.unique())
 
 
@@ -306,8 +307,14 @@ chosen = ["`core_amplification`", "`slowdown`"]
 tests = [above(f"{name}: bias at the usual step minus the small one", share(name, "step"), 0.05) for name in RELU[:2]]
 statement = "At equal flow time, a smaller step lowers a deep ReLU network's bias."
 chapter.claim("step-adds-bias", OURS, statement, tests, chosen, needs=loud | {"several layers": p.depths[-1] > 1})
-fall = effects.mean(shares[shares.network.isin(RELU)], "time", ["network"])
-tests = [above(f"Bias at the usual flow time minus {longer} times that, over the ReLU networks", fall, 0.05)]
+
+
+def falls_with_time(runs):
+    fall = effects.mean(staged(runs[runs.network.isin(RELU)])[1], "time", ["network"])
+    return above(f"Bias at the usual flow time minus {longer} times that, over the ReLU networks", fall, 0.05)
+
+
+tests = [time_again.settle(falls_with_time, split)]
 chapter.claim("time-adds-bias", OURS, "At a small step, longer training lowers it further.", tests, chosen, needs=loud)
 
 # %% [markdown]
@@ -728,16 +735,20 @@ derived = tangent_kernel(True, units=16_384)(points.astype(float), points.astype
 distance = np.linalg.norm(gradients @ gradients.T - derived) / np.linalg.norm(derived)
 by_autograd = guard(agrees("The kernel and a wide network's gradients, relative to its size", distance, 0, 0.1))
 
+
 # %%
-lazy = tested[tested.regime == "Lazy"].eval("excess = bias - kernel_bias")
-tests = [
-    within(
-        f"Network minus kernel: targets {targets}, {'with' if terms else 'no'} bias terms, covariance {factor:g}",
-        effects.mean(part, "excess"),
-        0.1,
-    )
-    for (targets, terms, factor), part in lazy.groupby(["targets", "bias_terms", "covariance"])
-]
+def against_kernel(cell, first):
+    targets, terms, factor = cell
+    name = f"Network minus kernel: targets {targets}, {'with' if terms else 'no'} bias terms, covariance {factor:g}"
+
+    def test(runs):
+        return within(name, effects.mean(runs.assign(excess=runs.bias - exact[factor, terms, targets]), "excess"), 0.1)
+
+    return lazy_again[cell].settle(test, first) if cell in lazy_again else test(first)
+
+
+lazy = tested[tested.regime == "Lazy"].groupby(["targets", "bias_terms", "covariance"])
+tests = [against_kernel(cell, part) for cell, part in lazy]
 chapter.claim(
     "lazy-is-kernel", OURS, "Kernel regression gives the lazy network's bias.", [*tests, by_autograd], ["`lazy_scale`"]
 )
@@ -780,4 +791,5 @@ chapter.claim("linear-when-stable", "Fig. 3C", statement, tests, ["`core_amplifi
 # on two Gaussian features under squared error and plain SGD, and we have not split the bias of a network on images.
 
 # %%
-chapter.offer_runs(split, stepped, corner, bent, tested, *([stable] if stabilising.runs else []))
+second = [plan.run() for plan in (time_again, *lazy_again.values()) if plan.runs]
+chapter.offer_runs(split, stepped, corner, bent, tested, *([stable] if stabilising.runs else []), *second)

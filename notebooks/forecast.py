@@ -24,7 +24,7 @@ ladders: int = None  # Further settings, each trained at every one of ladder_dep
 loud_settings: int = None  # Further settings, near divergence, with two runs each
 varied_settings: int = None  # Further settings, half of them loud, each with its own step, batch and epochs
 outside_settings: int = None  # Further settings for each of six ways to leave the calibration's ranges
-calibration_networks: int = None  # Networks, each on six tasks, from which the rival interpolates
+calibration_networks: int = None  # The rival knows so many networks on six tasks each, and five times as many settings
 calibration_width_range: tuple = None  # Their widths
 learning_rate_range: tuple = (0.0025, 0.02)  # The varied settings' step sizes
 epochs_range: tuple = None  # The varied settings' epochs
@@ -162,14 +162,14 @@ def by_setting(runs):
 
 # %%
 RIVALS, mean = {"forecast": "Forecast", "interpolation": "Interpolation"}, sc.measures.interval
-known_runs, tried = known.run(), [with_forecasts(*one) for one in (judged, varied, outside)]
+known_runs, tried = known.run(), [with_forecasts(*own[-1]) for own in (judged, varied, outside)]
 guesses = interpolate(known_runs, pd.concat(tried, keys=range(len(tried))))  # one fit serves all three
 judged_runs, varied_runs, outside_runs = (runs.assign(interpolation=guesses[n]) for n, runs in enumerate(tried))
-outside_runs["way"] = np.repeat(list(BEYOND), p.outside_settings)[outside_runs.setting]
+outside_runs["way"] = np.repeat(list(BEYOND), outside_runs.setting.nunique() // len(BEYOND))[outside_runs.setting]
 contest = pd.concat(map(by_setting, (judged_runs, varied_runs, outside_runs))).dropna(subset="measured")
 contest = contest.assign(
     **{f"{name}_error": (contest[name] - contest.measured).abs().to_numpy() for name in RIVALS},
-    place=np.where(contest.experiment == "outside", "Outside", "Inside"),
+    place=np.where(contest.experiment.str.startswith("outside"), "Outside", "Inside"),
 )
 lead = contest.interpolation_error - contest.forecast_error
 leads = {where: mean(lead[contest.place == where]) for where in ("Inside", "Outside")}
@@ -195,36 +195,40 @@ chapter.show_settings()
 # The time $t$ runs from 0 to twice the learning rate times the number of steps. The inputs span a plane, so a small grid of points can stand for the population. The mean of $\Theta$ over
 # Glorot initialisations follows from a recursion over the layers, which keeps their widths and their biases.
 # Holding it fixed in Equation {eq}`eq-forecast-flow` gives our baseline, the **initial kernel**. But these networks start with weights far too
-# small to fit a faint feature, so the weights must grow, and the kernel grows with them. We add four things.
+# small to fit a faint feature, so the weights must grow, and the kernel grows with them. We add five things.
 #
-# 1. **Growth.** In a linear or ReLU network without biases, the flow adds the same amount $S$ to the squared
-#    norm of every layer, at the rate $dS/dt = 2\,\mathbb{E}[(Y - f)f]$. We add $S$ to the readout's, and multiply
-#    each hidden layer's backward gain by $1 + \beta \sqrt{\text{depth}}\,S^2$. That does little until the weights have
-#    changed by about their own size, and then compounds with depth. For ReLU, the readout's growth adds only a linear
-#    kernel, $S\,x \cdot x'$ times the layers' gains, since [without bias terms](causes.py#the-remainder-and-the-bias-terms) a ReLU layer's odd kernel is linear.
-# 2. **Saturation.** What has been learned moves the units' inputs, and a unit that sits far from its bend is
+# 1. **Growth.** The flow adds an amount $S$ to the squared norm of the readout, at the rate
+#    $dS/dt = 2\,\mathbb{E}[(Y - f)f]$. In a linear or ReLU network without biases, every layer gains the same. So we
+#    multiply each hidden layer's backward gain by $1 + \beta S$, where $\beta$ is a constant for ReLU, and a constant times
+#    $\sqrt{\text{depth}}$ otherwise. For ReLU, the readout's growth adds only a linear kernel, in proportion to
+#    $\text{depth}^{1/4} \sqrt{S}$ and the layers' gains, since [without bias terms](causes.py#the-remainder-and-the-bias-terms) a ReLU layer's odd kernel is linear.
+# 2. **The first layer.** For its weights $W$, the $2 \times 2$ matrix $M = W^\top W$ says how strongly each feature reaches the
+#    units. It obeys $dM/dt = \mathbb{E}[(Y - f)(X \nabla f^\top + \nabla f\,X^\top)]$ exactly, whatever the layers above, so we follow it.
+# 3. **Saturation.** What has been learned moves the units' inputs, and a unit that sits far from its bend is
 #    [linear in the core](causes.py#why-the-boundary-bends). For tanh we add a multiple of $f(x)f(x')$ to the covariance of
-#    those inputs. For ReLU we spread the bias terms in proportion to the size of $f$.
-# 3. **The edge of stability.** A step cannot follow a kernel whose top eigenvalue is above one over the learning rate.
-#    Past that we slow the whole flow in proportion, so a loud shortcut slows the core. Nothing here is fitted.
-# 4. **Noise.** Batches shake an eigenfunction of eigenvalue $\lambda$ with a variance proportional to
-#    $\nu/(1 - \nu)$, where $\nu$ is the learning rate times $\lambda$. A loud shortcut brings $\nu$ near 1. So a probe
+#    those inputs, which grows as $\alpha_c t \times \text{depth} \times \sqrt{\text{width}}$. For ReLU we spread the bias terms in proportion to the size of $f$.
+# 4. **The step.** Call the learning rate times a kernel's eigenvalue $\nu$. A step cannot follow a kernel whose top $\nu$ is
+#    above about 1, the *edge of stability*. Past that we slow the whole flow in proportion, so a loud shortcut slows the core.
+#    In a nonlinear network [the batches' noise matters too](causes.py#is-it-the-step-or-its-noise), so we slow the flow further, by a *drag* in proportion to $\nu \sqrt{\text{depth}}$ over the batch size.
+# 5. **Jitter.** Batches shake each eigenfunction with a variance proportional to $\nu/(1 - \nu)$. A loud shortcut brings $\nu$ near 1. So a probe
 #    counts by the probability of its sign. The baseline has this term too.
 #
-# The first two are approximations. The flow tracks $f$ and $S$, and has no weights. We chose their form, with its two
-# exponents and the linear kernel's weight, among about a dozen that we tried on a separate random draw of *calibration* runs
-# and on other chapters' runs, such as those of {numref}`fig-forecast-example`. We then fitted the constants below
-# to the calibration runs. They absorb what the approximations miss, so they are not measurements of the networks.
+# The flow tracks $f$, $S$ and $M$, and has no weights. Only the two rates are derived. The rest is approximation: we chose its
+# form and its exponents among a few dozen, by how well they followed pilot runs, other chapters' runs and a first sample
+# of random settings. We then fitted the constants below to a separate random draw of *calibration* runs.
+# They absorb what the approximations miss, so they are not measurements of the networks.
 # [The manual](../book/guide/forecast.md) says how to refit them.
 
 # %%
 MEANINGS = {
     "speed": "A factor on the whole kernel",
-    "growth": "The growth of the backward gain, $\\beta$",
+    "growth": "The growth of the backward gain",
     "bias_spread": "The variance of the learned bias terms",
     "bias_rate": "The weight of their gradients",
     "input_gain": "A factor on the first layer's variance",
     "alignment": "The weight of $f$ in the covariance",
+    "straight": "The weight of the linear kernel",
+    "drag": "The drag of the batches' noise",
 }
 show.table(pd.DataFrame(FITTED).rename(index=MEANINGS, columns=spelt).reset_index(names="Constant"), digits=2)
 
@@ -254,9 +258,10 @@ show.download(cell[["depth", "measured", "half", "forecast", "initial_kernel"]],
 # %% [markdown]
 # ## Settings that it was not fitted to
 #
-# The default settings, and the tests of every claim, were fixed before any of their runs was made. No constant
-# was fitted to them. But the test is not quite blind: we revised the form for ReLU after seeing an earlier one's
-# misses here, and kept the revision because its error here was lower. The forecast has three rivals. One is the initial kernel. One is a
+# No constant was fitted to the settings that follow. But we had a first sample of them in view while we chose the forecast's
+# form, so that sample would flatter it. At the chapter's defaults, every figure and claim about the bias therefore comes from a larger
+# [second sample](../book/assumptions.md#second-samples), which we first looked at when the form and the constants were final. A rerun with
+# other parameters draws a first sample only. The forecast has three rivals. One is the initial kernel. One is a
 # **constant**. The last is the paper's **sign rule**: no bias in a linear network, and some in a nonlinear one
 # whose shortcut is the louder. Those two need a size, and we give each the one that suits these very runs best.
 # {numref}`fig-forecast` compares all four.
@@ -323,18 +328,26 @@ for ax, (where, name) in zip(axes, product(["Inside", "Outside"], RIVALS), stric
     ax.axline((0, 0), slope=1, color="0.7", lw=1)
     scatter(ax, part, name, "measured", "half", xlabel="Predicted bias", ylabel="Measured bias")
     ax.set_title(f"{where}. {RIVALS[name]}: mean error {part[f'{name}_error'].mean():.3f}", fontsize=10, loc="left")
-caption = f"The forecast and a Gaussian process that knows the same {show.count(len(trials), 'run')}, at settings inside and outside their ranges: {show.spread(p.seeds)}. Settings where at least half the runs diverged are left out."
+caption = f"The forecast and a Gaussian process that knows the same {show.count(len(known.runs), 'run')}, at settings inside and outside their ranges: {show.spread(p.seeds)}. Settings where at least half the runs diverged are left out."
 alt = "Measured against predicted bias for the forecast and for interpolation, inside and outside the calibration."
 show.figure(figure, "fig-forecast-rival", caption, alt)
 
 # %%
-biased = contest.query("experiment == 'varied' and measured > 0.25")
+biased = contest[contest.experiment.str.startswith("varied") & (contest.measured > 0.25)]
 rows = {"Inside": contest[contest.place == "Inside"], "Inside, varied, with a bias above 0.25": biased}
 rows |= {way: contest[contest.way == way] for way in BEYOND}
 rows = [
     (name, len(part), *part[["forecast_error", "interpolation_error", "floor"]].mean()) for name, part in rows.items()
 ]
 show.table(pd.DataFrame(rows, columns=["Settings", "How many", "Forecast's error", "Interpolation's error", "Floor"]))
+first_runs = [with_forecasts(*one) for own in (judged, varied, outside, climbed) for one in own[:-1]]
+if first_runs:
+    seen = pd.concat(map(by_setting, first_runs)).eval("error = abs(forecast - measured)")
+    inner, large = seen.experiment.isin(["judged", "varied"]), (seen.experiment == "varied") & (seen.measured > 0.25)
+    show.say(
+        f"On the first sample, which helped to choose the form, the errors of the table's first two rows are {seen.error[inner].mean():.3f} and {seen.error[large].mean():.3f}. "
+        "The rival had no such help with its form, so the comparison favours the forecast a little."
+    )
 
 # %%
 tests = [within("Mean absolute error, where the measured bias is above 0.25", mean(biased.forecast_error), 0.1)]
@@ -374,9 +387,9 @@ if len(parts):
 
 # %% [markdown]
 # The flow leaves out two things that could matter here. It follows one mean kernel, where each narrow, deep
-# network has its own. And near the edge of stability SGD's noise may steer the weights, where in the flow it only
-# blurs the result. [The chapter on causes](causes.py#is-it-the-step-or-its-noise) tests that in deep networks. We tried a term
-# that slows the flow in proportion to the noise, and one that shrinks $f$. Neither improved the fit to the calibration runs by much, so we left them out.
+# network has its own. And it treats SGD's noise as a drag and a blur, where [the chapter on causes](causes.py#is-it-the-step-or-its-noise)
+# finds that the noise steers the weights of a deep network. A small miss in timing can also be a large one in bias,
+# since the bias falls quickly once the core begins to be learned.
 #
 # ## The trend with depth
 #
@@ -385,7 +398,7 @@ if len(parts):
 # ({numref}`fig-forecast-depth`).
 
 # %%
-ladder_runs, least, most = with_forecasts(*climbed), p.ladder_depths[0], p.ladder_depths[-1]
+ladder_runs, least, most = with_forecasts(*climbed[-1]), p.ladder_depths[0], p.ladder_depths[-1]
 steps = by_setting(ladder_runs).set_index(["setting", "depth"])
 columns = ["measured", "forecast", "initial_kernel"]
 steps[columns] -= steps[columns].xs(least, level="depth")
@@ -394,7 +407,7 @@ miss = deeper[[*columns[1:], "no_trend"]].sub(deeper.measured, axis="index").abs
 
 # %%
 figure = against(deeper, miss, columns[1:], "change of bias")
-caption = f"The change of bias from depth {least} to each greater depth, in {show.count(p.ladders, 'random setting')}. Bars are the deeper network's: {show.spread(p.seeds)}."
+caption = f"The change of bias from depth {least} to each greater depth, in {show.count(ladder_runs.setting.nunique(), 'random setting')}. Bars are the deeper network's: {show.spread(p.seeds)}."
 alt = "Two scatter plots of the measured against the predicted change of bias with depth, for the forecast and the initial kernel."
 show.figure(figure, "fig-forecast-depth", caption, alt)
 
@@ -454,4 +467,4 @@ chapter.claim("forecast-divergence", OURS, statement, tests, needs=needs)
 # [the chapter on causes](causes.py). It needs the inputs' distribution, so it says nothing about a network on real data.
 
 # %%
-chapter.offer_runs(judged_runs, varied_runs, outside_runs, ladder_runs, loud_runs, known_runs)
+chapter.offer_runs(judged_runs, varied_runs, outside_runs, ladder_runs, loud_runs, known_runs, *first_runs)

@@ -95,19 +95,29 @@ def _check_range(name: str, value: tuple[float, float]) -> None:
 def calibration(
     count: int = CALIBRATION_NETWORKS, width_range: tuple[float, float] = Ranges.width_range
 ) -> list[Trial]:
-    """What the forecast is fitted to: one run of each network on three usual tasks and three loud ones."""
+    """What the forecast is fitted to.
+
+    Each of `count` networks has one run on three usual tasks and three loud ones. Five times as many further settings,
+    with narrower networks that cost less, have four runs each.
+    """
     usual, base = Ranges(width_range=width_range), (Vectors(), MLP())
+    near_edge = Ranges(ratio_range=(24, 64), amplification_range=(0.07, 0.15))
     networks = Recipes().vary(usual.draw(count, "calibration networks", *base), "calibration")
     quiet = usual.draw(3 * count, "calibration tasks", *base)
-    loud = Ranges(ratio_range=(24, 64), amplification_range=(0.07, 0.15)).draw(
-        3 * count, "loud calibration tasks", *base
-    )
+    loud = near_edge.draw(3 * count, "loud calibration tasks", *base)
     settings = [
         (task, network)
         for index, (_, network) in enumerate(networks)
         for task, _ in quiet[3 * index : 3 * index + 3] + loud[3 * index : 3 * index + 3]
     ]
-    return [(*setting, [10**6 + index]) for index, setting in enumerate(settings)]
+    trials: list[Trial] = [(*setting, [10**6 + index]) for index, setting in enumerate(settings)]
+    narrow = width_range[0], sum(width_range) / 2
+    for ranges, purpose in ((usual, "repeated calibration"), (near_edge, "loud repeated calibration")):
+        drawn = replace(ranges, width_range=narrow).draw(-(-5 * count // 2), purpose, *base)
+        for setting in Recipes().vary(drawn, purpose):
+            first = 2 * 10**6 + 4 * len(trials)
+            trials.append((*setting, list(range(first, first + 4))))
+    return trials
 
 
 def runs_of(settings: Sequence[Setting], seeds: int, group: int = 1) -> list[Run]:

@@ -12,11 +12,18 @@ from shortcut.theory.flow import Constants, Flow
 
 # `python benchmarks/fit_forecast.py` refits these, on settings apart from those that judge them.
 FITTED: dict[str, dict[str, float]] = {
-    "linear": {"speed": 1.27, "growth": 1.96},
-    "relu": {"growth": 1.02, "bias_spread": 0.82, "bias_rate": 0.139, "input_gain": 2.24},
-    "tanh": {"speed": 0.281, "growth": 0.062, "alignment": 7.75, "input_gain": 11.0},
+    "linear": {"growth": 1.17},
+    "relu": {
+        "growth": 2.46,
+        "straight": 2.09,
+        "bias_spread": 0.0469,
+        "bias_rate": 0.225,
+        "input_gain": 0.0167,
+        "drag": 5.8,
+    },
+    "tanh": {"speed": 0.55, "growth": 0.347, "alignment": 0.0726, "input_gain": 4.63, "drag": 25.0},
 }
-DIVERGENT_SHARPNESS = 2.73
+DIVERGENT_SHARPNESS = 2.47
 
 MOST_LAYERS = 16
 

@@ -22,13 +22,17 @@ def interpolate(known: pd.DataFrame, wanted: pd.DataFrame) -> pd.Series:
     """The bias at each wanted row, from the known runs of its activation that did not diverge; NaN with none."""
     found = pd.Series(np.nan, wanted.index)
     for activation, runs in known.dropna(subset="bias").groupby("activation"):
-        rows, x = wanted[wanted.activation == activation], features(runs)
+        rows = wanted[wanted.activation == activation]
         if len(rows):
+            x, setting = np.unique(features(runs), axis=0, return_inverse=True)
+            cells = runs.bias.groupby(setting.ravel())
+            # A mean of several runs is surer than one run. The process works in units of the means' own variance.
+            noise = np.nan_to_num(cells.var().mean() / cells.size() / (cells.mean().var(ddof=0) or 1)) + 1e-10
             smooth = ConstantKernel() * Matern(np.full(x.shape[1], 4.0), (0.1, 100), nu=2.5)
             # The linear term carries a trend beyond the runs, where the smooth one falls back to their mean.
             kernel = smooth + ConstantKernel(0.02) * DotProduct(1, "fixed") + WhiteKernel(0.1)
-            process = make_pipeline(StandardScaler(), GaussianProcessRegressor(kernel, normalize_y=True))
+            process = make_pipeline(StandardScaler(), GaussianProcessRegressor(kernel, alpha=noise, normalize_y=True))
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)  # a setting of no effect ends on its bound
-                found[rows.index] = process.fit(x, runs.bias).predict(features(rows))
+                found[rows.index] = process.fit(x, cells.mean()).predict(features(rows))
     return found.clip(-1 - wanted.optimal_reliance, 1 - wanted.optimal_reliance)

@@ -92,6 +92,11 @@ def test_a_second_sample_is_judged_alone_and_only_at_the_settings_it_was_fixed_f
     assert chapter.second_sample([Part(task, small)], 3, "accuracy").settle(test, first) == test(first)
 
 
+def test_parts_with_seeds_of_their_own_share_no_fresh_ones(chapter, task, small):
+    second = chapter.second_sample([Part(task, small, range(first, first + 5)) for first in (1000, 2000)], 2, "own")
+    assert [run.seed for run in second.runs] == [1500, 1501, 2500, 2501]
+
+
 @pytest.mark.parametrize(("fresh", "to_train"), [(False, 0), (True, 3)])
 def test_a_second_sample_on_a_data_set_applies_only_to_the_recorded_data(book, fresh, to_train):
     task = sc.Composites(image_size=16, train_size=8, val_size=4, probe_size=4)

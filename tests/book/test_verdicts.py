@@ -104,7 +104,11 @@ def difference(rows, column, level, baseline, measure="bias"):
 
 
 def forecast_error(runs):
-    settings = runs[runs.experiment == "judged"].groupby("setting").filter(lambda cell: cell.bias.isna().mean() < 0.5)
+    settings = (
+        runs[runs.experiment == "judged, second sample"]
+        .groupby("setting")
+        .filter(lambda cell: cell.bias.isna().mean() < 0.5)
+    )
     means = settings.groupby("setting")[["bias", "forecast"]].mean()
     return (means.bias - means.forecast).abs().mean()
 

@@ -9,7 +9,7 @@ import pytest
 
 import shortcut as sc
 from shortcut.store import columns
-from shortcut.studies.draws import Ranges, Recipes, calibration, runs_of
+from shortcut.studies.draws import Ranges, Recipes, calibration, runs_of, seeds_of
 from shortcut.studies.interpolation import interpolate
 
 BASE = sc.Vectors(), sc.MLP()
@@ -112,6 +112,20 @@ def test_interpolation_finds_a_smooth_rule_in_noise_and_knows_nothing_of_an_unse
     error = (interpolate(noisy, wanted) - wanted.bias).abs()
     assert list(error.isna()) == list(wanted.activation == "tanh")
     assert error.mean() < 0.08 < wanted.bias.std() / 2
+
+
+def test_interpolation_trusts_a_mean_of_many_runs_more_than_one_run():
+    rows = pd.DataFrame([columns.settings(t) | columns.settings(m) for t, m in Ranges().draw(60, "one", *BASE)])
+    rows = rows.assign(optimal_reliance=-0.5, activation="relu")
+    repeated = pd.concat([rows[:30]] * 20, ignore_index=True).assign(bias=np.repeat([-0.3, 0.3], 300))
+    known = pd.concat([repeated, rows[30:].assign(bias=np.resize([0, 0.6], 30))], ignore_index=True)
+    assert abs(interpolate(known, rows).mean()) < 0.075  # equal weights give 0.15
+
+
+def test_no_calibration_run_shares_a_seed_with_another_or_with_a_judged_run():
+    seeds = [seed for *_, own in calibration() for seed in own]
+    assert len(set(seeds)) == len(seeds)
+    assert min(seeds) > seeds_of(900, 1000)[-1]
 
 
 def test_recipes_fill_their_ranges_and_the_forecast_knows_them():
