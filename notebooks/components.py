@@ -83,7 +83,7 @@ def at_each_rate(*names):
 
 tasks = shortcut_grid(chapter.vectors(), p.ratios, [p.shortcut_predictivity])
 main = chapter.combine(at_each_rate(*VARIANTS), name="variants")
-FRESH_SEEDS = {"Layer normalisation": 49, "Small initial weights": 19, "Momentum": 21}
+FRESH_SEEDS = {"Layer normalisation": 49, "Small initial weights": 19, "Momentum": 21, "Batch normalisation": 358}
 again = {name: chapter.second_sample(at_each_rate("Plain", name), n, name.lower()) for name, n in FRESH_SEEDS.items()}
 shown = [Part(tasks[-1], learner(name, 1), [0], {"variant": name}) for name in ("Plain", "Adam")]
 example = chapter.combine(shown, live=True)
