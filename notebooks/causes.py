@@ -752,6 +752,10 @@ tests = [against_kernel(cell, part) for cell, part in lazy]
 chapter.claim(
     "lazy-is-kernel", OURS, "Kernel regression gives the lazy network's bias.", [*tests, by_autograd], ["`lazy_scale`"]
 )
+if any(test.outcome == "fail" for test in tests):
+    show.say(
+        "So the kernel is not a safe guide even to this network, whose width and weights are large but finite. We have not tested whether a wider or lazier one closes the gap."
+    )
 
 # %% [markdown] tags=["appendix"]
 # ## The linear networks that diverged

@@ -418,17 +418,23 @@ chapter.claim("forecast-depth", OURS, "The forecast follows the change of bias w
 
 # %% [markdown]
 # When does depth add bias, and when does it take some away? The paper's [claim](#claim-depth) is about a ReLU
-# network on a loud shortcut, so one count over all ladders would not be a fair reply. We split them as before.
+# network on a loud shortcut, so one count over all ladders would not be a fair reply. We split them as before, and also by whether
+# the core has time to be learned. As in [the chapter on causes](causes.py), it has if the learning rate times the steps times
+# $\alpha_c^2$ is at least 0.4. We made this split after seeing the runs, so it describes them and tests nothing.
 
 # %%
 ends = kinds(deeper[deeper.depth == most].dropna(subset="measured")).eval("rose = measured > 0 \n fell = measured < 0")
+core_time = ends.learning_rate * ends.epochs * np.ceil(ends.train_size / ends.batch_size) * ends.core_amplification**2
+ends["Core"] = np.where(core_time >= 0.4, "has time", "is short of time")
 counted = {"Ladders": ("rose", "size"), "Bias rose": ("rose", "sum"), "Bias fell": ("fell", "sum")}
 counted |= {"Mean change": ("measured", "mean"), "Mean forecast": ("forecast", "mean")}
 summary = "No ladder trained at two depths, so these runs say nothing of depth."
 if len(ends):
-    show.table(ends.groupby(["Activation", "Shortcut"]).agg(**counted).reset_index(), digits=2)
-    alike = (ends.activation == "relu") & (ends.Shortcut == "loud")
-    summary = f"From depth {least} to {most}, bias rose in {ends.rose[alike].sum()} of {alike.sum()} [random settings](../notebooks/forecast.py#the-trend-with-depth) that are like the paper's, with ReLU and a loud shortcut. It fell in {ends.fell[~alike].sum()} of the other {(~alike).sum()}, which have another activation or a less amplified shortcut."
+    show.table(ends.groupby(["Activation", "Shortcut", "Core"]).agg(**counted).reset_index(), digits=2)
+    timely = ends.Core == "has time"
+    alike = (ends.activation == "relu") & (ends.Shortcut == "loud") & timely
+    summary = f"From depth {least} to {most}, bias rose in {ends.rose[alike].sum()} of {alike.sum()} [random settings](../notebooks/forecast.py#the-trend-with-depth) that are like the paper's, with ReLU, a loud shortcut and time to learn the core. "
+    summary += f"Where the core is short of time, depth lowered the bias in {ends.fell[~timely].sum()} of {(~timely).sum()}. In the remaining settings it lowered it in {ends.fell[timely & ~alike].sum()} of {(timely & ~alike).sum()}."
 show.say(summary)
 show.say(summary, excerpt="depth")
 
