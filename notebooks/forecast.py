@@ -357,6 +357,9 @@ needs = {"the runs to which the forecast was fitted": trials == calibration()}
 for where, lead in leads.items():
     statement = f"{where} the ranges of its calibration, the forecast does better than interpolation."
     tests = [above("Interpolation's error beyond the forecast's", lead, 0)]
+    part = contest[contest.place == where]  # one useless rule can beat another, so a constant must be beaten too
+    excess = (part.measured - part.measured.median()).abs() - part.forecast_error
+    tests += [above("The best constant's error beyond the forecast's", mean(excess), 0)]
     chapter.claim(f"forecast-{where.lower()}", OURS, statement, tests, needs=needs)
 
 # %% [markdown]
