@@ -281,7 +281,7 @@ COLOURS = {"linear": "#0072B2", "relu": "#D55E00", "tanh": "#009E73"}
 def scatter(ax, table, x, y, half=None, **labels):
     for (name, part), marker in zip(table.groupby("activation"), "osD", strict=False):
         label = spelt(name)
-        ax.errorbar(part[x], part[y], part.get(half), fmt=marker, color=COLOURS[name], ms=4, lw=0.6, label=label)
+        ax.errorbar(part[x], part[y], part.get(half), fmt=marker, color=COLOURS[name], ms=3, lw=0.3, label=label)
         ax.figure.axes[0].legend(fontsize=8, frameon=False)
     ax.set(**labels)
 
@@ -433,7 +433,7 @@ counted = {"Ladders": ("rose", "size"), "Bias rose": ("rose", "sum"), "Bias fell
 counted |= {"Mean change": ("measured", "mean"), "Mean forecast": ("forecast", "mean")}
 summary = "No ladder trained at two depths, so these runs say nothing of depth."
 if len(ends):
-    show.table(ends.groupby(["Activation", "Shortcut", "Core"]).agg(**counted).reset_index(), digits=2)
+    show.table(ends.groupby(["Activation", "Shortcut", "Core"]).agg(**counted).round(2).reset_index(), digits=2)
     timely = ends.Core == "has time"
     alike = (ends.activation == "relu") & (ends.Shortcut == "loud") & timely
     summary = f"From depth {least} to {most}, bias rose in {ends.rose[alike].sum()} of {alike.sum()} [random settings](../notebooks/forecast.py#the-trend-with-depth) that are like the paper's, with ReLU, a loud shortcut and time to learn the core. "
