@@ -63,7 +63,7 @@ import shortcut as sc
 from shortcut.book.author import Chapter, Part, above, show, spelt, within
 from shortcut.studies.draws import CALIBRATION_NETWORKS, Ranges, Recipes, calibration, seeds_of
 from shortcut.studies.forecast import DIVERGENT_SHARPNESS, FITTED, check_covered
-from shortcut.studies.interpolation import interpolate
+from shortcut.studies.interpolation import core_time, interpolate
 
 paper = {"seeds": 5, "judged_settings": 60, "ladders": 15, "loud_settings": 30}
 paper |= {"width_range": (32, 256), "ladder_width_range": (32, 96), "example_width": 128}
@@ -203,7 +203,7 @@ chapter.show_settings()
 #    $\sqrt{\text{depth}}$ otherwise. For ReLU, the readout's growth adds only a linear kernel, in proportion to
 #    $\text{depth}^{1/4} \sqrt{S}$ and the layers' gains, since [without bias terms](causes.py#the-remainder-and-the-bias-terms) a ReLU layer's odd kernel is linear.
 # 2. **The first layer.** For its weights $W$, the $2 \times 2$ matrix $M = W^\top W$ says how strongly each feature reaches the
-#    units. It obeys $dM/dt = \mathbb{E}[(Y - f)(X \nabla f^\top + \nabla f\,X^\top)]$ exactly, whatever the layers above, so we follow it.
+#    units. It obeys $dM/dt = A + A^\top$ with $A = \mathbb{E}[(Y - f)\,X \nabla f^\top]$ exactly, whatever the layers above, so we follow it.
 # 3. **Saturation.** What has been learned moves the units' inputs, and a unit that sits far from its bend is
 #    [linear in the core](causes.py#why-the-boundary-bends). For tanh we add a multiple of $f(x)f(x')$ to the covariance of
 #    those inputs, which grows as $\alpha_c t \times \text{depth} \times \sqrt{\text{width}}$. For ReLU we spread the bias terms in proportion to the size of $f$.
@@ -427,8 +427,7 @@ chapter.claim("forecast-depth", OURS, "The forecast follows the change of bias w
 
 # %%
 ends = kinds(deeper[deeper.depth == most].dropna(subset="measured")).eval("rose = measured > 0 \n fell = measured < 0")
-core_time = ends.learning_rate * ends.epochs * np.ceil(ends.train_size / ends.batch_size) * ends.core_amplification**2
-ends["Core"] = np.where(core_time >= 0.4, "has time", "is short of time")
+ends["Core"] = np.where(core_time(ends) >= 0.4, "has time", "is short of time")
 counted = {"Ladders": ("rose", "size"), "Bias rose": ("rose", "sum"), "Bias fell": ("fell", "sum")}
 counted |= {"Mean change": ("measured", "mean"), "Mean forecast": ("forecast", "mean")}
 summary = "No ladder trained at two depths, so these runs say nothing of depth."

@@ -11,11 +11,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 
+def core_time(runs: pd.DataFrame) -> pd.Series:
+    """How long each run has to learn the core: the learning rate × the steps × the core's amplification²."""
+    return runs.learning_rate * runs.epochs * np.ceil(runs.train_size / runs.batch_size) * runs.core_amplification**2
+
+
 def features(runs: pd.DataFrame) -> np.ndarray:
     """Each run's settings, on the axes that suit the problem, so that the rival need not discover them."""
-    time = runs.learning_rate * runs.epochs * np.ceil(runs.train_size / runs.batch_size)
     scales = runs[["shortcut_amplification", "core_amplification", "depth", "width", "learning_rate", "batch_size"]]
-    return np.column_stack([np.log(scales), np.log(time * runs.core_amplification**2), runs.shortcut_predictivity])
+    return np.column_stack([np.log(scales), np.log(core_time(runs)), runs.shortcut_predictivity])
 
 
 def interpolate(known: pd.DataFrame, wanted: pd.DataFrame) -> pd.Series:
