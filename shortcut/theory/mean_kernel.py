@@ -1,4 +1,4 @@
-"""An MLP's tangent kernel, averaged over its initialisations and changed by what it has
+"""An MLP's tangent kernel, averaged over its initialisations and changed by what it has learned.
 
 There are no weights here, only a few sums over them. The forecast chapter gives the equations.
 """
