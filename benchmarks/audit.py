@@ -19,8 +19,8 @@ def write(folder: Path) -> None:
     """The inputs. A process of its own writes them, since a child's peak memory starts from its parent's."""
     import numpy as np
 
-    from shortcut.audits.planted import planted
     from shortcut.data.formats import MAX_ROWS
+    from shortcut.experiments.audit.planted import planted
 
     rng = np.random.default_rng(0)
     for rows in (ROWS // 4, ROWS, EMBEDDINGS // 4, EMBEDDINGS):

@@ -17,7 +17,7 @@ def write(folder: Path) -> None:
     import numpy as np
     import pandas as pd
 
-    from shortcut.audits.simulated import planted
+    from shortcut.experiments.discovery.simulated import planted
 
     x, y, (site,) = planted([4], 0, ROWS, width=2)
     x = np.hstack([x, np.random.default_rng(1).standard_normal((ROWS, WIDTH - 2), np.float32)], dtype=np.float32)

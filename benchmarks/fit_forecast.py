@@ -1,4 +1,4 @@
-"""Refit the forecast's constants, and print them for shortcut/studies/forecast.py.
+"""Refit the forecast's constants, and print them for shortcut/experiments/forecast/forecast.py.
 
 Run it in the book's folder. It reads the recorded calibration runs, none of which judges the forecast.
 """
@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
 
-from shortcut.running.runner import Runner
-from shortcut.store.shards import Store
-from shortcut.studies import sweep
-from shortcut.studies.draws import calibration
-from shortcut.studies.forecast import FITTED, predict
-from shortcut.theory.flow import Constants, Flow
+from shortcut.experiments.forecast.draws import calibration
+from shortcut.experiments.forecast.flow import Constants, Flow
+from shortcut.experiments.forecast.forecast import FITTED, predict
+from shortcut.runs import sweep
+from shortcut.runs.runner import Runner
+from shortcut.runs.store.shards import Store
 
 MODEL_ERROR, RUN_NOISE = 0.08, 0.13  # roughly; they weigh a mean of several runs against a single one
 

@@ -14,11 +14,11 @@ from pathlib import Path
 import torch
 
 import shortcut as sc
+from shortcut.analysis.grids import shortcut_grid
 from shortcut.learners import devices
-from shortcut.learners.resnet import RECIPES
-from shortcut.store.shards import Store
-from shortcut.studies.grids import shortcut_grid
-from shortcut.studies.verify import verify
+from shortcut.learners.images.resnet import RECIPES
+from shortcut.runs.store.shards import Store
+from shortcut.runs.verify import verify
 
 ROOT = Path(__file__).resolve().parents[1]
 FIG_2_SECONDS = 20  # on an H100

@@ -9,7 +9,7 @@ from unittest.mock import patch
 from report import compare, missed, target
 
 import shortcut as sc
-from shortcut.store.shards import Store
+from shortcut.runs.store.shards import Store
 
 STORED, WANTED = 100_000, 560
 SWEEP = """

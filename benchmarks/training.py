@@ -21,8 +21,9 @@ from threadpoolctl import threadpool_limits
 from torch import nn
 
 import shortcut as sc
-from shortcut.learners import dense, loop, onednn, scoring
-from shortcut.studies.grids import shortcut_grid
+from shortcut.analysis.grids import shortcut_grid
+from shortcut.learners import scoring
+from shortcut.learners.steps import dense, loop, onednn
 
 TASK, MODEL, CORES = sc.Vectors(), sc.MLP(), joblib.cpu_count()
 GRID = shortcut_grid(TASK, [1, 16], [0.8, 0.85])

@@ -52,9 +52,6 @@ import pandas as pd
 from sklearn.linear_model import RidgeClassifier
 
 import shortcut as sc
-from shortcut.audits.learners import Audited, Untrained, table_of
-from shortcut.audits.planted import ROLES, truths
-from shortcut.audits.trials import coverage_trials, weight_trials
 from shortcut.book.author import (
     DRAWN_BIRDS,
     DRAWN_SCENES,
@@ -71,6 +68,9 @@ from shortcut.book.author import (
     show,
     within,
 )
+from shortcut.experiments.audit.learners import Audited, Untrained, table_of
+from shortcut.experiments.audit.planted import ROLES, truths
+from shortcut.experiments.audit.trials import coverage_trials, weight_trials
 
 # The composites and their network are those of the chapter on manipulations, so that its runs serve here.
 paper = {"seeds": 10, "repeats": 2000, "image_size": 224, "train_size": 1000, "val_size": 100, "probe_size": 400}

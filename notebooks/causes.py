@@ -76,7 +76,7 @@ from shortcut.book.author import (
     spelt,
     within,
 )
-from shortcut.learners.mirrored import Mirrored
+from shortcut.experiments.causes.mirrored import Mirrored
 from shortcut.theory.mixture import Points
 
 paper = {"seeds": 10, "small_seeds": 20, "epochs": 100, "longer": 4, "depth": 8, "width": 128, "large_batch": 800}

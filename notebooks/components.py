@@ -41,9 +41,9 @@ import pandas as pd
 
 import shortcut as sc
 from shortcut.book.author import Chapter, Part, above, best, checks, effects, shortcut_grid, show
-from shortcut.learners.muon import Muon
-from shortcut.learners.transformer import Transformer
-from shortcut.learners.validated import Validated
+from shortcut.experiments.components.muon import Muon
+from shortcut.experiments.components.transformer import Transformer
+from shortcut.experiments.components.validated import Validated
 
 paper = {"seeds": 8, "epochs": 100, "rate_factors": [0.3, 1, 3, 10]}
 chapter = Chapter("components", globals(), paper, {"seeds": 3, "epochs": 3, "rate_factors": [1, 3]}, ours=True)

@@ -40,9 +40,9 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 
 import shortcut as sc
-from shortcut.audits.refitted import Refitted
-from shortcut.audits.simulated import NULLS, null, planted, recovery, slanted_null
 from shortcut.book.author import Chapter, Part, above, agrees, checks, effects, material, show
+from shortcut.experiments.discovery.refitted import Refitted
+from shortcut.experiments.discovery.simulated import NULLS, null, planted, recovery, slanted_null
 
 chapter = Chapter("discovery", globals(), paper={"seeds": 5}, quick={"seeds": 3}, ours=True)
 p, SOURCE = chapter.settings, "Ours: discovery"

@@ -61,9 +61,9 @@ import pandas as pd
 
 import shortcut as sc
 from shortcut.book.author import Chapter, Part, above, show, spelt, within
-from shortcut.studies.draws import CALIBRATION_NETWORKS, Ranges, Recipes, calibration, seeds_of
-from shortcut.studies.forecast import DIVERGENT_SHARPNESS, FITTED, check_covered
-from shortcut.studies.interpolation import core_time, interpolate
+from shortcut.experiments.forecast.draws import CALIBRATION_NETWORKS, Ranges, Recipes, calibration, seeds_of
+from shortcut.experiments.forecast.forecast import DIVERGENT_SHARPNESS, FITTED, check_covered
+from shortcut.experiments.forecast.interpolation import core_time, interpolate
 
 paper = {"seeds": 5, "judged_settings": 60, "ladders": 15, "loud_settings": 30}
 paper |= {"width_range": (32, 256), "ladder_width_range": (32, 96), "example_width": 128}

@@ -71,7 +71,7 @@ from threadpoolctl import threadpool_limits
 import shortcut as sc
 from shortcut import theory
 from shortcut.book.author import Chapter, agrees, checks, shortcut_grid, show, spelt
-from shortcut.theory import solvers
+from shortcut.experiments.subspace import solvers
 
 paper = {"seeds": 10, "ratios": [1, 2, 4, 8, 16, 32], "example_predictivity": 0.85}
 chapter = Chapter("subspace", globals(), paper, quick={"seeds": 3})

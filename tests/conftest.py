@@ -61,7 +61,7 @@ def small():
 @pytest.fixture
 def trained(monkeypatch):
     """The runs that sweeps have had to train so far."""
-    from shortcut.running import runner
+    from shortcut.runs import runner
 
     runs, train = [], runner.train
     monkeypatch.setattr(runner, "train", lambda missing, *rest: runs.extend(missing) or train(missing, *rest))

@@ -7,7 +7,7 @@ import pytest
 
 from shortcut import cli
 from shortcut.book.site import batch
-from shortcut.store.shards import Store
+from shortcut.runs.store.shards import Store
 
 
 @pytest.fixture

@@ -1,20 +1,20 @@
 """All that a chapter imports, besides `shortcut` itself. The manual's page on writing a chapter describes each."""
 
 from shortcut import checks
-from shortcut.audits.attainable import Attainable, baselines
-from shortcut.audits.learners import ByGroup
-from shortcut.audits.refitted import Logistic
+from shortcut.analysis import effects
+from shortcut.analysis.claims import above, agrees, guard, within
+from shortcut.analysis.grids import shortcut_grid
+from shortcut.analysis.selection import best
 from shortcut.book import chapter, material
 from shortcut.book import outputs as show
 from shortcut.book.plans import Part
 from shortcut.data.assets import DIGITS, DRAWN_BIRDS, DRAWN_SCENES, PHOTOGRAPHS
+from shortcut.experiments.audit.learners import ByGroup
+from shortcut.experiments.discovery.refitted import Logistic
+from shortcut.experiments.natural_images.attainable import Attainable, baselines
+from shortcut.learners.images.resnet import RECIPES
 from shortcut.learners.learner import with_epochs
-from shortcut.learners.resnet import RECIPES
 from shortcut.plots.style import spelt
-from shortcut.studies import effects
-from shortcut.studies.claims import above, agrees, guard, within
-from shortcut.studies.grids import shortcut_grid
-from shortcut.studies.selection import best
 from shortcut.tasks.reference import lda_scores
 
 __all__ = [

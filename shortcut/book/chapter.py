@@ -9,17 +9,17 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from shortcut import checks
+from shortcut.analysis.claims import Check, Claim
 from shortcut.book import SCHEDULER_VARIABLE, outputs, settings
 from shortcut.book.outputs import markdown_table, plain
 from shortcut.book.plans import FORMS, Part, Plan
 from shortcut.book.project import Project
 from shortcut.learners.mlp import MLP
 from shortcut.learners.training import Training
-from shortcut.running.runner import Runner
-from shortcut.running.runs import Run
-from shortcut.store.shards import Record, Store
-from shortcut.studies import sweep
-from shortcut.studies.claims import Check, Claim
+from shortcut.runs import sweep
+from shortcut.runs.run import Run
+from shortcut.runs.runner import Runner
+from shortcut.runs.store.shards import Record, Store
 from shortcut.tasks.latents import Feature
 from shortcut.tasks.vectors import Vectors
 

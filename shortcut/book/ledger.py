@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
+from shortcut.analysis.claims import SETTINGS, VERDICTS
 from shortcut.book import outputs
 from shortcut.book.chapter import claim_box, verdict_words
 from shortcut.book.project import Project
 from shortcut.book.site import batch
 from shortcut.book.site.standalone import title_of
-from shortcut.store.shards import write_atomically
-from shortcut.studies.claims import SETTINGS, VERDICTS
+from shortcut.writing import write_atomically
 
 Entry = dict[str, Any]
 

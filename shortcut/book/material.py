@@ -19,10 +19,10 @@ from shortcut.book.plans import Part, Plan
 from shortcut.data.assets import Asset, dataset
 from shortcut.data.layouts import Columns
 from shortcut.data.reviews import reviews
+from shortcut.learners.images.pretrained import backbone, encoder, resnet50
 from shortcut.learners.learner import declared, name_of, training_of
-from shortcut.learners.pretrained import backbone, encoder, resnet50
-from shortcut.store import keys
-from shortcut.store.shards import Store
+from shortcut.runs.store import keys
+from shortcut.runs.store.shards import Store
 from shortcut.tasks import binary
 
 Design = Callable[..., Iterable[tuple[Any, ...]]]

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pandas as pd
 
 from shortcut import checks
+from shortcut.analysis import absolute
+from shortcut.analysis.claims import Check
 from shortcut.data.assets import Asset
-from shortcut.running.runs import Run
-from shortcut.store import keys
-from shortcut.studies import absolute, sweep
-from shortcut.studies.claims import Check
+from shortcut.runs import sweep
+from shortcut.runs.run import Run
+from shortcut.runs.store import keys
 
 if TYPE_CHECKING:
     from shortcut.book.chapter import Chapter

@@ -66,9 +66,9 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Audit your own model and data for shortcuts."""
-    from shortcut.audits.audit import audit
-    from shortcut.audits.pages import visible
-    from shortcut.audits.report import check_destination
+    from shortcut.audits.audit.audit import audit
+    from shortcut.audits.audit.report import check_destination
+    from shortcut.audits.report.pages import visible
 
     if out:
         check_destination(out.expanduser(), (path.expanduser() for path in (file, train_counts, embeddings) if path))

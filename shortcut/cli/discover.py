@@ -26,8 +26,8 @@ from shortcut.cli.options import (
 if TYPE_CHECKING:
     import pandas as pd
 
-    from shortcut.audits.declared import Declared
-    from shortcut.audits.examples import Examples
+    from shortcut.audits.discovery.examples import Examples
+    from shortcut.audits.inputs.declarations import Declared
 
 app = typer.Typer()
 
@@ -58,11 +58,11 @@ def discover(
     as_json: AsJson = False,
 ) -> None:
     """Rank the candidate shortcuts in your embeddings or images, from class labels alone."""
-    from shortcut.audits import discovery_report as report
-    from shortcut.audits.declared import Declared
-    from shortcut.audits.discover import discover_in
-    from shortcut.audits.pages import command
-    from shortcut.audits.report import check_destination
+    from shortcut.audits.audit.report import check_destination
+    from shortcut.audits.discovery import report
+    from shortcut.audits.discovery.discover import discover_in
+    from shortcut.audits.inputs.declarations import Declared
+    from shortcut.audits.report.pages import command
 
     source = Source(file, label, embeddings, images, backbone, image_folder, sheet, encoding)
     if out:
@@ -118,15 +118,15 @@ def repair(
     """Refit the last layer with the groups balanced, and compare before with after."""
     import numpy as np
 
-    from shortcut.audits import repair as repairing
-    from shortcut.audits.declared import Declared
-    from shortcut.audits.last_layer import decide
-    from shortcut.audits.pages import command
-    from shortcut.audits.repair_report import Outcome, new_columns, weights_file
-    from shortcut.audits.report import check_destination
+    from shortcut.audits.audit.report import check_destination
+    from shortcut.audits.inputs.declarations import Declared
+    from shortcut.audits.repair import repair as repairing
+    from shortcut.audits.repair.last_layer import decide
+    from shortcut.audits.repair.report import Outcome, new_columns, weights_file
+    from shortcut.audits.report.pages import command
     from shortcut.data.cells import as_csv
     from shortcut.data.splits import read_splits
-    from shortcut.store.shards import write_atomically
+    from shortcut.writing import write_atomically
 
     source = Source(file, label, embeddings, images, backbone, image_folder, sheet, encoding)
     out, report = out.expanduser(), report and report.expanduser()
@@ -211,9 +211,9 @@ class Source:
 
     def read(self, declared: Declared, *columns: str | None) -> tuple[pd.DataFrame, Examples]:
         """The whole table, which must have these columns too, and its examples."""
-        from shortcut.audits.examples import features_of_images, read_examples, values_of
-        from shortcut.audits.inputs import columns_of
-        from shortcut.data.matrices import as_matrix
+        from shortcut.audits.discovery.examples import features_of_images, read_examples, values_of
+        from shortcut.audits.inputs.categories import columns_of
+        from shortcut.audits.inputs.matrices import as_matrix
 
         names = [self.label, *filter(None, [self.images, *columns])]
         if len(set(names)) < len(names):

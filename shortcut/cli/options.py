@@ -89,7 +89,7 @@ def with_scheduler(project: "Project", address: str | None) -> "Project":
     """Have every chapter train there, if anything answers."""
     if address is None:
         return project
-    from shortcut.running import cluster
+    from shortcut.runs import cluster
 
     with cluster.connect(address):
         return replace(project, scheduler=address)
@@ -97,7 +97,7 @@ def with_scheduler(project: "Project", address: str | None) -> "Project":
 
 def print_report(report: str, next_step: tuple[str, str] | None, saved: list[Path]) -> None:
     """Print a report on a user's data, then any advice with its command, then the files that were written."""
-    from shortcut.audits.pages import visible
+    from shortcut.audits.report.pages import visible
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the letters of a name

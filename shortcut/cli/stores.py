@@ -22,8 +22,8 @@ def verify(
 ) -> None:
     """Retrain a random sample of the recorded runs, and compare."""
     from shortcut.book.project import Project
-    from shortcut.store.shards import Store
-    from shortcut.studies import verify
+    from shortcut.runs import verify
+    from shortcut.runs.store.shards import Store
 
     seed = secrets.randbelow(10**6) if seed is None else seed
     report = verify.verify(Store(store or Project.find().recorded), runs, seed, device or "auto")
@@ -43,8 +43,8 @@ def export(
         raise ValueError(f"{file} {'exists already' if file.exists() else 'must end in .csv'}")
     from shortcut.book.project import Project
     from shortcut.data.cells import as_csv
-    from shortcut.store.shards import write_atomically
-    from shortcut.studies.stored import stored
+    from shortcut.runs.stored import stored
+    from shortcut.writing import write_atomically
 
     runs = stored(store or Project.find().store())
     write_atomically(file, as_csv(runs))
@@ -62,7 +62,7 @@ def data(
     as_json: AsJson = False,
 ) -> None:
     """Say what data set a folder or table holds, and list every problem with it. This opens every image."""
-    from shortcut.audits.pages import visible
+    from shortcut.audits.report.pages import visible
     from shortcut.data.assets import inspect
     from shortcut.data.layouts import Columns
 

@@ -13,6 +13,7 @@ import numpy as np
 from shortcut import checks
 from shortcut.data import drawn_birds, drawn_scenes, files, stand_in
 from shortcut.data.layouts import CELEBA_ATTRIBUTES, READERS, Columns, Index, read_index
+from shortcut.registry import register
 
 HASHED_IMAGES, HASHED_SAMPLE = 20_000, 2000
 PROBLEMS_SHOWN = 5
@@ -32,6 +33,7 @@ TITLES = {
 BACKBONES = {"resnet": "ResNet", "convnext": "ConvNeXt", "vit": "ViT", "dinov2": "DINOv2"}
 
 
+@register("Asset")
 @dataclass(frozen=True)
 class Asset:
     """`groups` counts a data set's images by label. `location` is no part of a key, and is empty in a store.

@@ -17,7 +17,7 @@ from shortcut.tasks.sample import Sample, Split
 if TYPE_CHECKING:
     from torch import nn
 
-    from shortcut.learners.loop import Job, Stepper
+    from shortcut.learners.steps.loop import Job, Stepper
 
 
 class Descent(Staged):
@@ -50,7 +50,7 @@ class Descent(Staged):
         self, samples: Sequence[Sample], seeds: Sequence[int], device: str, worst_group_step: float | None
     ) -> Job | str:
         """These runs as one job; or why they cannot be one."""
-        from shortcut.learners import obstacles
+        from shortcut.learners.steps import obstacles
 
         if self._always_stacks:
             return self._job(samples, seeds, device, worst_group_step)
@@ -59,7 +59,7 @@ class Descent(Staged):
         return obstacles.of_job(job) or replace(job, models=job.models[1:], splits=job.splits[1:], seeds=seeds)
 
     def _job(self, samples: Sequence[Sample], seeds: Sequence[int], device: str, worst_group_step: float | None) -> Job:
-        from shortcut.learners.loop import Job
+        from shortcut.learners.steps.loop import Job
 
         splits = [sample.train for sample in samples]
         return Job(self._models(splits, seeds), splits, seeds, self.training, device, worst_group_step)
@@ -73,12 +73,12 @@ class Descent(Staged):
         return split.x.shape, split.x.dtype
 
     def _stacked(self, job: Job) -> Stepper:
-        from shortcut.learners.mapped import Mapped
+        from shortcut.learners.steps.mapped import Mapped
 
         return Mapped(job)
 
     def _alone(self, job: Job, sample: Sample) -> Stepper:
-        from shortcut.learners.loop import Plain
+        from shortcut.learners.steps.loop import Plain
 
         return Plain(job)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from shortcut import checks
 from shortcut.learners.training import Training
+from shortcut.registry import register
 from shortcut.tasks.sample import Sample
 
 if TYPE_CHECKING:
@@ -74,6 +75,7 @@ class Staged(Learner):
         return (super().fit_at if own_fit else self.stages)(samples, seeds, device, epochs)
 
 
+@register("Wrapper")
 @dataclass(frozen=True)
 class Wrapper(Staged):
     """A learner around another, to which it leaves whatever it does not define.

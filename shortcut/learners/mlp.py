@@ -15,12 +15,13 @@ from shortcut.learners import devices
 from shortcut.learners.descent import Descent
 from shortcut.learners.learner import Models
 from shortcut.learners.training import Training
+from shortcut.registry import register
 from shortcut.tasks.sample import Split
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from shortcut.learners.loop import Job, Stepper
+    from shortcut.learners.steps.loop import Job, Stepper
 
 ACTIVATIONS = {  # classes of torch.nn
     "linear": "Identity",
@@ -43,6 +44,7 @@ MAX_WEIGHTS = 100_000_000
 DATA_FLOATS = 640_000  # two copies of a usual training set; a stack that proves too large is halved
 
 
+@register("MLP")
 @dataclass(frozen=True)
 class MLP(Descent):
     """A multilayer perceptron with one linear output, from Glorot-normal weights.
@@ -147,12 +149,12 @@ class MLP(Descent):
         return [twin(built[seed]) for seed in seeds]
 
     def _form(self, split: Split) -> Hashable:
-        from shortcut.learners.dense import laid_out
+        from shortcut.learners.steps.dense import laid_out
 
         return (split.x.shape, laid_out(split)[0].shape) if self._always_stacks else super()._form(split)
 
     def _stacked(self, job: Job) -> Stepper:
-        from shortcut.learners import dense
+        from shortcut.learners.steps import dense
 
         return dense.stepper(job) if self._always_stacks else super()._stacked(job)
 

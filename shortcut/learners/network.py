@@ -15,8 +15,10 @@ from shortcut import checks
 from shortcut.learners import initial, scoring
 from shortcut.learners.descent import Descent
 from shortcut.learners.training import Training
+from shortcut.registry import register
 
 
+@register("Network")
 @dataclass(frozen=True)
 class Network(Descent):
     """Any module that gives one score a row, or two logits.

@@ -11,6 +11,7 @@ import numpy as np
 
 from shortcut import checks
 from shortcut.learners import optimizers
+from shortcut.registry import register
 from shortcut.tasks.randomness import stream
 
 LOSSES = ("mse", "cross_entropy")
@@ -34,6 +35,7 @@ def warmup_cosine(step: int, steps: int) -> float:
 SCHEDULES: dict[str, Schedule] = {"constant": lambda step, steps: 1.0, "cosine": cosine, "warmup_cosine": warmup_cosine}
 
 
+@register("Training")
 @dataclass(frozen=True)
 class Training:
     """How a network is trained. The defaults are the paper's (C.3).

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from shortcut import checks
+from shortcut.registry import register
 from shortcut.tasks.sample import Sample
 
 
+@register("Arrays")
 @dataclass(frozen=True, eq=False)
 class Arrays:
     """Fixed data, given as to `Sample` and keyed by content. The seed then changes only the learner."""

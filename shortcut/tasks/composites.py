@@ -7,6 +7,7 @@ import numpy as np
 
 from shortcut import checks
 from shortcut.data.assets import DIGITS, PHOTOGRAPHS, Asset, check_dataset, images
+from shortcut.registry import register
 from shortcut.tasks import binary, manipulations
 from shortcut.tasks.randomness import stream
 from shortcut.tasks.sample import Probe, Sample, Split, check_image_sizes
@@ -18,6 +19,7 @@ CHUNK = 100
 KINDS = {"birds": ("cub", "digits", "drawn birds"), "backgrounds": ("backgrounds", "photographs", "drawn scenes")}
 
 
+@register("Composites")
 @dataclass(frozen=True)
 class Composites:
     """A bird in the centre of a background. With no data given, a digit on a photograph stands in.

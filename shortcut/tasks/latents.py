@@ -6,11 +6,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from shortcut import checks, measures
+from shortcut.registry import register
 
 PROBES_PER_SIDE = 30
 PROBE_REACH = 3  # in class means
 
 
+@register("Feature")
 @dataclass(frozen=True)
 class Feature:
     """How often a feature's sign gives the label (ρ), its scale (α), and the layers that hide it (η)."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from shortcut import checks
 from shortcut.data.assets import Asset, check_dataset, images
+from shortcut.registry import register
 from shortcut.tasks import binary
 from shortcut.tasks.randomness import stream
 from shortcut.tasks.sample import Probe, Sample, Split, check_image_sizes
@@ -15,6 +16,7 @@ from shortcut.tasks.sample import Probe, Sample, Split, check_image_sizes
 LEAST_PROBES_PER_GROUP = 10
 
 
+@register("Natural")
 @dataclass(frozen=True)
 class Natural:
     """Images drawn from a data set, none used twice. If it was read with `split`, each part comes from its own.

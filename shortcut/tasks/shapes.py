@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import expit
 
+from shortcut.registry import register
 from shortcut.tasks.latents import Feature, LatentTask
 from shortcut.tasks.randomness import stream
 from shortcut.tasks.sample import Probe, Sample, Split, check_image_sizes
@@ -13,6 +14,7 @@ from shortcut.tasks.sample import Probe, Sample, Split, check_image_sizes
 BASE_SHARE = 400 / 224**2  # of the image, at an amplification of 1
 
 
+@register("Shapes")
 @dataclass(frozen=True)
 class Shapes(LatentTask):
     """Each feature colours its object, of amplification × 400 pixels at 224 px and the same share at other sizes."""

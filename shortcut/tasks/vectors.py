@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from shortcut import checks
+from shortcut.registry import register
 from shortcut.tasks.latents import Feature, LatentTask
 from shortcut.tasks.randomness import stream
 from shortcut.tasks.sample import Probe, Sample, Split
@@ -13,6 +14,7 @@ from shortcut.tasks.sample import Probe, Sample, Split
 MAX_VALUES = 50_000_000
 
 
+@register("Vectors")
 @dataclass(frozen=True)
 class Vectors(LatentTask):
     """Inputs x = e_s + e_c, where e = α z w for a random unit vector w.

@@ -11,11 +11,12 @@ from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 import shortcut as sc
-from shortcut.audits import candidates, last_layer, mixture
-from shortcut.audits.refitted import Refitted
-from shortcut.audits.simulated import NULLS, null, planted
+from shortcut.audits.discovery import candidates
+from shortcut.audits.inputs.matrices import as_matrix
+from shortcut.audits.repair import last_layer, mixture
 from shortcut.cli import app
-from shortcut.data.matrices import as_matrix
+from shortcut.experiments.discovery.refitted import Refitted
+from shortcut.experiments.discovery.simulated import NULLS, null, planted
 
 HOSTILE = "<script>alert(1)</script>"
 

@@ -13,8 +13,8 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.utils.class_weight import compute_sample_weight
 
 import shortcut as sc
-from shortcut.audits.planted import ROLES, planted
-from shortcut.audits.trials import coverage_trials
+from shortcut.experiments.audit.planted import ROLES, planted
+from shortcut.experiments.audit.trials import coverage_trials
 
 
 def entry(table, **options):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import shortcut as sc
-from shortcut.audits.paired import compare, compare_areas
-from shortcut.audits.planted import planted
+from shortcut.audits.statistics.paired import compare, compare_areas
+from shortcut.experiments.audit.planted import planted
 
 
 def study(seed, before, after, rows=600, repeats=1):

@@ -39,9 +39,9 @@ train: bool = True  # Train what is missing
 import shortcut as sc
 from shortcut.book import outputs as show
 from shortcut.book.chapter import Chapter
-from shortcut.studies import effects
-from shortcut.studies.claims import above
-from shortcut.studies.grids import shortcut_grid
+from shortcut.analysis import effects
+from shortcut.analysis.claims import above
+from shortcut.analysis.grids import shortcut_grid
 
 chapter = Chapter("tiny", globals(), paper={"seeds": 3, "ratios": [1, 16]}, quick={"ratios": [16]})
 p = chapter.settings

@@ -13,7 +13,7 @@ from shortcut.book import ledger, parameters
 from shortcut.book.project import Project
 from shortcut.book.site import execute, pages, preflight
 from shortcut.book.site.record import record
-from shortcut.store.shards import Store
+from shortcut.runs.store.shards import Store
 
 NASTY = "<script>alert(1)</script> `x` $(id) \"|' {glue}`a` b=c"
 

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 from shortcut.book.chapter import Chapter
 from shortcut.book.site.live import extension, thebe
-from shortcut.running import cost
+from shortcut.runs import cost
 
 NASTY = "</script><script>window.hit=1</script> \"' $(id)"
 STOPPED = "Stopped; finished runs are kept."

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 import shortcut as sc
+from shortcut.analysis.claims import Claim, agrees
 from shortcut.book import ledger, outputs
 from shortcut.book.author import Chapter, Part, above, effects
 from shortcut.book.project import Project
 from shortcut.book.site import preflight
 from shortcut.data.assets import Asset
-from shortcut.studies.claims import Claim, agrees
 
 PARAMETERS = 'scale: str = "standard"  # Scale\nfresh: bool = False  # Ignore the recorded runs\n'
 

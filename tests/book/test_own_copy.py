@@ -10,10 +10,10 @@ import pytest
 from bs4 import BeautifulSoup
 
 import shortcut as sc
-from shortcut.audits.learners import Audited
 from shortcut.book.project import Project
 from shortcut.book.site import batch, build
 from shortcut.data.assets import Asset
+from shortcut.experiments.audit.learners import Audited
 
 FIRST = """# %% [markdown]
 # # First

@@ -143,9 +143,9 @@ def test_it_works_by_touch_on_a_phone_in_the_dark(tab, page):
 def test_its_mean_bias_on_other_seeds_agrees_with_the_recorded_runs(whole, tab, page, root):
     from scipy.stats import ttest_ind
 
-    from shortcut.running.runner import Runner
-    from shortcut.store.shards import Store
-    from shortcut.studies import sweep
+    from shortcut.runs import sweep
+    from shortcut.runs.runner import Runner
+    from shortcut.runs.store.shards import Store
 
     tab.goto(page.as_uri())
     for ratio, seeds in ((1, range(10, 18)), (16, range(20, 44))):  # runs vary more at the larger ratio

@@ -13,8 +13,8 @@ import shortcut as sc
 from shortcut.book import ledger, outputs
 from shortcut.book.project import Project
 from shortcut.book.site import preflight
-from shortcut.running.runner import Runner
-from shortcut.studies import sweep
+from shortcut.runs import sweep
+from shortcut.runs.runner import Runner
 
 PROJECT = Project(Path(__file__).parents[2])
 TRAINED = "availability architecture nesting footprint natural_images manipulations forecast dynamics mitigations"

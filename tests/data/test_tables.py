@@ -7,8 +7,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from shortcut.data import cells, formats, matrices
-from shortcut.data.matrices import as_matrix
+from shortcut.audits.inputs import matrices
+from shortcut.audits.inputs.matrices import as_matrix
+from shortcut.data import cells, formats
 from shortcut.data.tables import read_table
 
 

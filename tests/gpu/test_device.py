@@ -9,8 +9,8 @@ import torch
 from torch import nn
 
 import shortcut as sc
-from shortcut.learners.resnet_layers import resnet18
-from shortcut.store.shards import Store
+from shortcut.learners.images.resnet_layers import resnet18
+from shortcut.runs.store.shards import Store
 
 DEVICE = os.getenv("SHORTCUT_TEST_DEVICE", "cuda:0" if torch.cuda.is_available() else "")
 TASK = sc.Vectors(train_size=200, val_size=200, dimension=10)

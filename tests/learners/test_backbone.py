@@ -11,9 +11,9 @@ from typer.testing import CliRunner
 import shortcut as sc
 from shortcut.cli import app
 from shortcut.data.reviews import reviews
-from shortcut.learners.backbone import Frozen
-from shortcut.learners.embedded import Phrased
-from shortcut.learners.pretrained import encoder
+from shortcut.learners.images.backbone import Frozen
+from shortcut.learners.images.embedded import Phrased
+from shortcut.learners.images.pretrained import encoder
 
 transformers = pytest.importorskip("transformers")
 STATISTICS = {"image_mean": [0.3, 0.5, 0.6], "image_std": [0.2, 0.4, 0.5]}

@@ -6,13 +6,15 @@ import torch
 from torch import nn
 
 import shortcut as sc
-from shortcut.learners import attribution, loop, scoring
-from shortcut.learners.resnet import RECIPES
-from shortcut.learners.resnet_layers import Normalise, crop_and_flip, layout, resnet18
+from shortcut.learners import scoring
+from shortcut.learners.images import attribution
+from shortcut.learners.images.resnet import RECIPES
+from shortcut.learners.images.resnet_layers import Normalise, crop_and_flip, layout, resnet18
+from shortcut.learners.steps import loop
 from shortcut.learners.training import warmup_cosine
 from shortcut.measures import accuracy
-from shortcut.store.shards import Store
-from shortcut.studies.verify import verify
+from shortcut.runs.store.shards import Store
+from shortcut.runs.verify import verify
 
 TASK = sc.Composites(image_size=32, train_size=66, val_size=8, probe_size=8)
 
@@ -33,7 +35,7 @@ def weights(tmp_path_factory):
 
 LAYOUTS = """
 import torch
-from shortcut.learners import resnet_layers
+from shortcut.learners.images import resnet_layers
 
 def gradients(width):
     torch.manual_seed(0)

@@ -14,8 +14,9 @@ from torch import nn
 
 import shortcut as sc
 from shortcut import measures
-from shortcut.learners import remedy_steps, scoring
-from shortcut.store import keys
+from shortcut.learners import scoring
+from shortcut.learners.remedies import steps as remedy_steps
+from shortcut.runs.store import keys
 
 REMEDIES = (sc.Whitened, sc.Balanced, sc.GroupDRO, sc.JTT, sc.DFR)
 
@@ -222,7 +223,7 @@ def test_on_features_is_the_learner_on_the_frozen_networks_features(tmp_path):
 
 def test_planning_remedies_does_not_load_torch():
     code = (
-        "import sys, shortcut as sc; from shortcut.studies.sweep import plan;"
+        "import sys, shortcut as sc; from shortcut.runs.sweep import plan;"
         "plan(sc.Vectors(), sc.DFR(sc.JTT(sc.Balanced(sc.Whitened(sc.GroupDRO(sc.MLP()))))), 1);"
         "sys.exit('torch' in sys.modules)"
     )

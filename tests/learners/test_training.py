@@ -10,7 +10,8 @@ import torch
 from torch import nn
 
 import shortcut as sc
-from shortcut.learners import dense, devices, loop, mapped, onednn
+from shortcut.learners import devices
+from shortcut.learners.steps import dense, loop, mapped, onednn
 from shortcut.tasks.randomness import stream
 
 

@@ -9,11 +9,11 @@ import torch
 from torch import nn
 
 import shortcut as sc
+from shortcut.experiments.causes.mirrored import Mirrored
+from shortcut.experiments.components.muon import Muon
+from shortcut.experiments.components.transformer import Transformer
+from shortcut.experiments.components.validated import Validated
 from shortcut.learners.learner import with_epochs
-from shortcut.learners.mirrored import Mirrored
-from shortcut.learners.muon import Muon
-from shortcut.learners.transformer import Transformer
-from shortcut.learners.validated import Validated
 
 
 def flat(model):

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn.decomposition import KernelPCA
 
 from shortcut import theory
-from shortcut.theory import solvers
+from shortcut.experiments.subspace import solvers
 
 F, POS, NEG = np.array([(0, 1), (1, 0), (2, 0), (3, 1)]), np.array([0.5, 0.3, 0.1, 0.1]), np.array([0.1, 0.1, 0.2, 0.6])
 

@@ -20,11 +20,11 @@ from shortcut.book.settings import OPERATION, PATHS, shipped_defaults
 from shortcut.book.site import preflight
 from shortcut.book.site.execute import digest, execute, kill_kernels, place, reusable
 from shortcut.learners import devices
-from shortcut.running import cost, workers
-from shortcut.running.progress import tell
-from shortcut.running.runs import Run
-from shortcut.store import keys
-from shortcut.store.shards import UnreadableShard
+from shortcut.progress import tell
+from shortcut.runs import cost, workers
+from shortcut.runs.run import Run
+from shortcut.runs.store import keys
+from shortcut.runs.store.shards import UnreadableShard
 
 MOST_KERNELS = 2  # each takes up to a gigabyte
 

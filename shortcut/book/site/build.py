@@ -18,8 +18,8 @@ from shortcut.book.site import batch
 from shortcut.book.site.edition import Edition, assemble
 from shortcut.book.site.execute import digest, reusable
 from shortcut.book.site.kernel import stamp
-from shortcut.running.progress import tell
-from shortcut.store.shards import write_atomically
+from shortcut.progress import tell
+from shortcut.writing import write_atomically
 
 UNCHANGED = "Nothing has changed since the last build."
 

@@ -11,8 +11,8 @@ from shortcut.book.chapter import verdict_words
 from shortcut.book.project import Project, Source
 from shortcut.book.settings import OPERATION, shipped_defaults
 from shortcut.book.site import batch, preflight
-from shortcut.running import cost
-from shortcut.running.progress import tell
+from shortcut.progress import tell
+from shortcut.runs import cost
 
 Entry = Mapping[str, Any]
 Row = tuple[str, str, str]  # what is compared, its default, and its value in this run

@@ -21,8 +21,9 @@ from jupyter_client.manager import AsyncKernelManager
 from shortcut.book import SCHEDULER_VARIABLE, ChapterFailed
 from shortcut.book.project import PACKAGE, Project, Source
 from shortcut.book.site import kernel
-from shortcut.running.progress import tell
-from shortcut.store.shards import Store, write_atomically
+from shortcut.progress import tell
+from shortcut.runs.store.shards import Store
+from shortcut.writing import write_atomically
 
 KEPT_PER_CHAPTER = 4
 KERNEL_ENVIRONMENT = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}  # Agg would drop figures

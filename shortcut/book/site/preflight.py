@@ -11,8 +11,8 @@ from shortcut.book.chapter import Chapter
 from shortcut.book.project import Source
 from shortcut.learners.learner import name_of
 from shortcut.learners.mlp import MLP
-from shortcut.running.runs import Run
-from shortcut.store import columns
+from shortcut.runs.run import Run
+from shortcut.runs.store import columns
 from shortcut.tasks.vectors import Vectors
 
 

@@ -8,10 +8,10 @@ from shortcut import checks
 from shortcut.book.project import Project
 from shortcut.book.settings import PATHS
 from shortcut.book.site import batch, preflight
-from shortcut.running.progress import tell
-from shortcut.running.runner import Runner
-from shortcut.store import keys
-from shortcut.store.shards import Store
+from shortcut.progress import tell
+from shortcut.runs.runner import Runner
+from shortcut.runs.store import keys
+from shortcut.runs.store.shards import Store
 
 RUNS_PER_SHARD = 1000
 

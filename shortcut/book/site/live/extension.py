@@ -57,7 +57,7 @@ def state_cost(namespace: Mapping[str, Any]) -> None:
     """Print what the planned runs would cost, if that is more than a few minutes."""
     from shortcut.book.chapter import Chapter
     from shortcut.learners import devices
-    from shortcut.running import cost
+    from shortcut.runs import cost
 
     chapter = next((value for value in namespace.values() if isinstance(value, Chapter)), None)
     if not chapter or not chapter.settings.train:

@@ -26,7 +26,7 @@ from shortcut.book.site import batch
 from shortcut.book.site.build import build
 from shortcut.book.site.execute import KERNEL_ENVIRONMENT, kernel_command
 from shortcut.book.site.live import extension
-from shortcut.store.shards import write_atomically
+from shortcut.writing import write_atomically
 
 HOST = "127.0.0.1"
 ORPHAN_SECONDS = 30  # longer than a kernel takes to start

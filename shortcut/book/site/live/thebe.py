@@ -9,8 +9,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from shortcut.running.progress import tell
-from shortcut.store.shards import write_atomically
+from shortcut.progress import tell
+from shortcut.writing import write_atomically
 
 VERSION = "0.9.3"
 SHA256 = "4777b3f0c5dcee04b3e5a99fd918a9cf7cb91c3208159af2f1fb54b3c27d0899"

@@ -1,0 +1,1 @@
+"""Whether data offer a named shortcut, and whether a model takes it."""

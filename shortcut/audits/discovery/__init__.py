@@ -1,0 +1,1 @@
+"""Finding a shortcut that nobody labelled."""

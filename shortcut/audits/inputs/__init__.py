@@ -1,0 +1,1 @@
+"""A user's table and embeddings, read and checked."""

@@ -1,0 +1,1 @@
+"""Showing a result in a terminal or as a page."""

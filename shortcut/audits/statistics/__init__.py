@@ -1,0 +1,1 @@
+"""Intervals for figures by group, with rows that may share a cluster."""

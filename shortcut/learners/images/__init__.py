@@ -1,0 +1,1 @@
+"""Learners for images, and the pretrained networks behind them."""

@@ -1,0 +1,1 @@
+"""Remedies for shortcut learning, each a learner around another."""

@@ -1,1 +1,0 @@
-"""Making runs: in this process, on every core or on a cluster."""

@@ -1,0 +1,88 @@
+"""What some runs will cost, before they are made."""
+
+import math
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from shortcut.learners.learner import declared, name_of, training_of, with_epochs
+from shortcut.runs import stacks, workers
+from shortcut.runs.run import Run
+from shortcut.runs.store import keys
+
+RATES = {"cpu": 5e10, "mps": 1e12, "cuda": 1e13}  # operations a second that an ordinary core or GPU sustains
+MOST_TRIALS = 12
+TRIAL_EPOCHS = 5
+
+
+def operations(run: Run) -> float:
+    """Those of a run's training; 0 if they are not known."""
+    return declared(run.learner).operations(run.task)
+
+
+def by_training(runs: Sequence[Run]) -> dict[str, float]:
+    """Each training's operations, by its first run's key. A user's task may mean anything by `train_size`, so has 0."""
+    return {run.key: operations(run) if keys.is_plain(run.task) else 0 for run, *_ in stacks.trainings(runs)}
+
+
+def in_words(runs: Sequence[Run]) -> str:
+    """The cost, if it is more than a few minutes of one core."""
+    total = sum(operations(training[0]) for training in stacks.trainings(runs))
+    hours = total / RATES["cpu"] / 3600
+    return f" ({total / 1e12:,.0f} TFLOP; of the order of {hours:,.1f} hours on one CPU core)" if hours > 0.05 else ""
+
+
+def fallbacks(runs: Sequence[Run], device: str) -> list[str]:
+    """A line for each learner whose runs cannot be stacked, with the reason."""
+    counts = Counter(id(training[0].learner) for training in stacks.trainings(runs))
+    lines: Counter[str] = Counter()
+    for identity, run in {id(run.learner): run for run in runs}.items():
+        if reason := stacks.obstacle(run, device):
+            line = f"runs of {name_of(run.learner)!r} cannot be stacked, and train one at a time: {reason}."
+            lines[line] += counts[identity]
+    return [f"{count:,} {line}" for line, count in lines.items()]
+
+
+def is_timed(run: Run) -> bool:
+    """Whether `seconds` tries such a run. One epoch on images could take minutes, so those go by `RATES`."""
+    return training_of(run.learner) is not None and not hasattr(run.task, "image_size")
+
+
+def seconds(sweeps: Sequence[Sequence[Run]], devices: Sequence[str]) -> list[float]:
+    """How long each sweep will train here, from a few epochs of one stack of each costly learner."""
+    processes, device = workers.count(devices), devices[0]
+    divided = [stacks.divide(runs, device, processes) for runs in sweeps]
+    alike = defaultdict(list)
+    for stack in (stack for some in divided for stack in some if is_timed(stack[0][0])):
+        alike[id(stack[0][0].learner)].append(stack)
+    ranked = [same[0] for same in sorted(alike.values(), key=lambda same: -sum(map(_work, same)))]
+    tried = [(stack, _trial(stack, device)) for stack in ranked[:: math.ceil(len(ranked) / MOST_TRIALS) or 1]]
+
+    def of(stack: stacks.Stack) -> float:
+        if not is_timed(stack[0][0]):
+            return _work(stack) / RATES[device.partition(":")[0]]
+
+        def distance(other: stacks.Stack) -> tuple[bool, float]:
+            unlike = other[0][0].learner is not stack[0][0].learner
+            return unlike, abs(math.log(_work(other[:1]) / _work(stack[:1]) * len(other) / len(stack)))
+
+        nearest, time_taken = min(tried, key=lambda item: distance(item[0]))
+        return time_taken * _work(stack) / _work(nearest)
+
+    return [sum(map(of, some)) / max(1, min(processes, len(some))) for some in divided]
+
+
+def _work(stack: stacks.Stack) -> float:
+    return sum(operations(training[0]) + 1 for training in stack)
+
+
+def _trial(stack: stacks.Stack, device: str) -> float:
+    """Time is a line in the epochs, so two short trainings give that of the whole."""
+    learner, times = stack[0][0].learner, []
+    for epochs in (1, 1, TRIAL_EPOCHS):  # the first takes the imports
+        brief, start = with_epochs(learner, epochs), time.perf_counter()
+        stacks.train_stack([[replace(training[0], learner=brief, epoch=None)] for training in stack], device)
+        times.append(time.perf_counter() - start)
+    epochs = getattr(training_of(learner), "epochs", 1)
+    return times[1] + max(0, times[2] - times[1]) * (epochs - 1) / (TRIAL_EPOCHS - 1)

@@ -1,1 +1,0 @@
-"""Sweeps, their summaries and their verdicts."""

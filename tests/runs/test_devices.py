@@ -1,0 +1,102 @@
+"""What a GPU needs, as far as it can be tested without one; and the tests that need one."""
+
+import pandas as pd
+import pytest
+import torch
+from torch import nn
+
+import shortcut as sc
+from shortcut.learners import devices
+from shortcut.learners.images.resnet_layers import crop_and_flip, resnet18
+from shortcut.learners.steps import loop
+from shortcut.runs import stacks, sweep, workers
+
+PICTURES = sc.Composites(image_size=32, train_size=32, val_size=8, probe_size=8)
+
+
+def test_cuda_means_every_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert devices.every("auto") == devices.every("CUDA") == ["cuda:0", "cuda:1"]
+    assert devices.every("cuda:1") == ["cuda:1"]
+    assert workers.count(devices.every("auto")) == 2
+
+
+def test_each_worker_keeps_to_its_own_device(task):
+    """Torch accepts numbered CPUs, which stand in for GPUs."""
+
+    class Placed:
+        version = 1
+
+        def stack_size(self, device):
+            return 1
+
+        def fit(self, samples, seeds, device):
+            return [nn.Linear(10, 1)]
+
+        def measure(self, model, sample, device):
+            import os
+            import time
+
+            time.sleep(0.1)
+            return {"process": os.getpid()}
+
+    places = set()
+    for (record,), origin, _ in workers.train(sweep.plan(task, Placed(), 2000), ["cpu:0", "cpu:1"], None):
+        places.add((record["measures"]["process"], origin["device"]))
+        if len(places) == 2:
+            break
+    assert len({process for process, _ in places}) == len({device for _, device in places}) == 2
+
+
+def test_a_stack_is_as_large_as_the_memory_holds(monkeypatch):
+    sizes = []
+    for spare in (1e5, 1e9, 2e9):
+        monkeypatch.setattr(devices, "spare_bytes", lambda device, spare=spare: spare)
+        sizes.append(sc.MLP().stack_size("cuda:0"))
+    assert sizes[0] == 1
+    assert sizes[2] == pytest.approx(2 * sizes[1], abs=1)
+
+
+@pytest.mark.parametrize("fits", [3, 0])
+def test_a_stack_that_runs_out_of_memory_is_halved(task, small, monkeypatch, fits):
+    expected, execute = sc.sweep(task, small, 10, workers=1), stacks.execute
+
+    def limited(tasks, *rest):
+        if len(tasks) > fits:
+            raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
+        return execute(tasks, *rest)
+
+    monkeypatch.setattr(stacks, "execute", limited)
+    if fits:
+        pd.testing.assert_frame_equal(sc.sweep(task, small, 10, workers=1), expected)
+    else:
+        with pytest.raises(ValueError, match="One run does not fit in the memory"):
+            sc.sweep(task, small, 10, workers=1)
+
+
+def test_a_resnet_trains_with_no_value_read_back():
+    """A meta tensor has no values, so any wait for one would raise."""
+    model, training = resnet18(4, "unit"), sc.Training("adam", batch_size=16, epochs=1)
+    next(loop.Plain(loop.Job([model], [PICTURES.sample(0).train], [0], training, "meta"), crop_and_flip).train())
+    assert all(parameter.grad.is_meta for parameter in model.parameters())
+
+
+def test_auto_never_takes_mps(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert (devices.resolve("auto"), devices.resolve("mps")) == ("cpu", "mps")
+
+
+def test_runs_that_cannot_stack_share_a_gpu(task, small, monkeypatch):
+    monkeypatch.setattr(workers.joblib, "cpu_count", lambda: 16)
+    learners = [small, sc.ResNet(), sc.MLP(1, dropout=0.1)]
+    assert [workers.count(["cuda:0", "cuda:1"], None, sweep.plan(task, one, 9)) for one in learners] == [2, 8, 8]
+
+
+@pytest.mark.parametrize(("variable", "allowed"), [("", False), ("1", True)])
+def test_convolutions_use_tf32_only_if_asked_and_the_callers_setting_is_kept(monkeypatch, variable, allowed):
+    monkeypatch.setenv(devices.TF32_VARIABLE, variable)
+    with devices.isolated():
+        assert torch.backends.cudnn.allow_tf32 is allowed
+    assert torch.backends.cudnn.allow_tf32
+    assert not torch.backends.cudnn.deterministic
