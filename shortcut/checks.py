@@ -139,7 +139,7 @@ def require_extra(extra: str, module: str, purpose: str) -> None:
         )
 
 
-def settle(frozen: object, **values: Any) -> None:
+def set_fields(frozen: object, **values: Any) -> None:
     """Put checked values into a frozen dataclass."""
     for name, value in values.items():
         object.__setattr__(frozen, name, value)

@@ -45,6 +45,7 @@ def feature_cache(tmp_path_factory, monkeypatch):
     """No test reads or fills the user's own cache."""
     folder = tmp_path_factory.mktemp("cache") / "features"
     monkeypatch.setenv("SHORTCUT_FEATURES", str(folder))
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder.parent / "state"))
     return folder
 
 

@@ -51,7 +51,7 @@ class Asset:
     splits: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
-        checks.settle(
+        checks.set_fields(
             self, **{name: tuple(getattr(self, name)) for name in ("groups", "attributes", "columns", "splits")}
         )
 

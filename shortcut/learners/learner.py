@@ -198,5 +198,5 @@ def with_epochs(learner: Any, epochs: int) -> Any:
     if is_dataclass(learner) and set(changes) <= set(learner.__dataclass_fields__):
         return replace(learner, **changes)  # type: ignore[type-var]
     changed = copy.copy(learner)
-    checks.settle(changed, **changes)
+    checks.set_fields(changed, **changes)
     return changed

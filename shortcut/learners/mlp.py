@@ -76,7 +76,7 @@ class MLP(Descent):
 
     def __post_init__(self) -> None:
         checks.instance("training", self.training, Training)
-        checks.settle(
+        checks.set_fields(
             self,
             depth=checks.whole("depth", self.depth, 0, 256),
             width=checks.whole("width", self.width, 1, 16_384),
@@ -89,7 +89,7 @@ class MLP(Descent):
             "init_scale": lambda name, value: checks.number(name, value, 0, 1e6),
             "bias": checks.flag,
         }
-        checks.settle(self, **{name: rules[name](name, value) for name, value in checks.added(self, MLP).items()})
+        checks.set_fields(self, **{name: rules[name](name, value) for name, value in checks.added(self, MLP).items()})
         if self._options.get("norm") == "batch":
             checks.whole("batch_size, for batch normalisation,", self.training.batch_size, 2, 1_000_000)
         if (self.depth - 1) * self.width**2 > MAX_WEIGHTS:

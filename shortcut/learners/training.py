@@ -65,7 +65,7 @@ class Training:
     schedule: str | Schedule = "constant"
 
     def __post_init__(self) -> None:
-        checks.settle(
+        checks.set_fields(
             self,
             learning_rate=checks.number("learning_rate", self.learning_rate, 0, 1e12),
             weight_decay=checks.non_negative("weight_decay", self.weight_decay),
@@ -76,12 +76,12 @@ class Training:
         )
         if not callable(self.optimizer):
             advice = "For another, give its class, such as torch.optim.RMSprop."
-            checks.settle(self, optimizer=checks.choice("optimizer", self.optimizer, optimizers.NAMED, advice))
+            checks.set_fields(self, optimizer=checks.choice("optimizer", self.optimizer, optimizers.NAMED, advice))
             if self.momentum and self.optimizer != "sgd":
                 raise ValueError(f"{self.optimizer} has no momentum to set. Give its betas with functools.partial.")
         if not callable(self.loss):
             loss = self.loss.replace("-", "_") if isinstance(self.loss, str) else self.loss
-            checks.settle(self, loss=checks.choice("loss", loss, LOSSES, "For another, give loss(scores, labels)."))
+            checks.set_fields(self, loss=checks.choice("loss", loss, LOSSES, "For another, give loss(scores, labels)."))
         if callable(self.optimizer) or callable(self.loss):
             from shortcut.learners import objective  # torch is loaded already, for the user's own
 
@@ -100,7 +100,7 @@ class Training:
     def lasting(self, epochs: int) -> "Training":
         """The same for another number of epochs, which may be 0, for a checkpoint before training."""
         changed = copy.copy(self)
-        checks.settle(changed, epochs=checks.whole("epochs", epochs, 0, MAX_EPOCHS))
+        checks.set_fields(changed, epochs=checks.whole("epochs", epochs, 0, MAX_EPOCHS))
         return changed
 
 

@@ -22,7 +22,7 @@ class Arrays:
 
     def __post_init__(self) -> None:
         checks.instance("name", self.name, str)
-        checks.settle(self, **vars(self.sample(0)))
+        checks.set_fields(self, **vars(self.sample(0)))
 
     def sample(self, seed: int) -> Sample:
         """The same data at every seed."""

@@ -16,7 +16,7 @@ def check_predictivities(task: Any) -> None:
         value = checks.number(name, getattr(task, name))
         if not 0.5 <= value <= 1:
             raise ValueError(f"{name} must be from 0.5 to 1, not {value:g}")
-        checks.settle(task, **{name: value})
+        checks.set_fields(task, **{name: value})
 
 
 def design(size: int, shortcut_predictivity: float, core_predictivity: float) -> tuple[np.ndarray, np.ndarray]:

@@ -58,7 +58,7 @@ class Composites:
             if min(asset.groups, default=LEAST_PER_CLASS) < LEAST_PER_CLASS:
                 raise ValueError(f"{name} needs {LEAST_PER_CLASS} images of land and of water; it has {asset.groups}")
         binary.check_predictivities(self)
-        checks.settle(
+        checks.set_fields(
             self,
             bird_size=checks.number("bird_size", self.bird_size, 0, 1),
             patches_removed=checks.whole("patches_removed", self.patches_removed, 0, 8),
@@ -69,7 +69,7 @@ class Composites:
             probe_size=checks.whole("probe_size", self.probe_size, 2, 100_000),
         )
         if self.probe_bird_size is not None:
-            checks.settle(self, probe_bird_size=checks.number("probe_bird_size", self.probe_bird_size, 0, 1))
+            checks.set_fields(self, probe_bird_size=checks.number("probe_bird_size", self.probe_bird_size, 0, 1))
         check_image_sizes(self, extra_images=2 * self.probe_size)
 
     def _designs(self) -> list[tuple[np.ndarray, np.ndarray]]:

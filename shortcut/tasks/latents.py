@@ -22,7 +22,7 @@ class Feature:
     nesting: int = 0
 
     def __post_init__(self) -> None:
-        checks.settle(
+        checks.set_fields(
             self,
             predictivity=checks.number("predictivity", self.predictivity, 0.5, 1),
             amplification=checks.number("amplification", self.amplification, 0, 1e9),
@@ -80,7 +80,7 @@ class LatentTask:
     def __post_init__(self) -> None:
         checks.instance("shortcut", self.shortcut, Feature)
         checks.instance("core", self.core, Feature)
-        checks.settle(self, correlation=checks.number("correlation", self.correlation, -1, 1))
+        checks.set_fields(self, correlation=checks.number("correlation", self.correlation, -1, 1))
 
     @property
     def ratio(self) -> float:

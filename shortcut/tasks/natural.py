@@ -38,7 +38,7 @@ class Natural:
         if len(check_dataset("data", self.data).groups) != len(binary.GROUPS):
             raise ValueError(f"data must be Waterbirds or CelebA, or a table of your own, not {self.data}")
         binary.check_predictivities(self)
-        checks.settle(self, probe_size=checks.whole("probe_size", self.probe_size, 2, 100_000))
+        checks.set_fields(self, probe_size=checks.whole("probe_size", self.probe_size, 2, 100_000))
         check_image_sizes(self, extra_images=2 * self.probe_size)
         if not self._can_supply(self.shortcut_predictivity):
             possible = [rho / 100 for rho in range(50, 101) if self._can_supply(rho / 100)]
@@ -52,7 +52,7 @@ class Natural:
     def _largest_in_words(self) -> str:
         smaller = copy(self)
         for size in range(min(self.train_size, sum(self.data.groups)) // 20 * 20, 0, -20):
-            checks.settle(smaller, train_size=size)
+            checks.set_fields(smaller, train_size=size)
             if smaller._can_supply(self.shortcut_predictivity):
                 return f" A train_size of {size:,} fits."
         return ""

@@ -45,7 +45,7 @@ class Split:
     def __post_init__(self) -> None:
         x = _inputs(self.x)
         z = None if self.z is None else _latents(self.z, len(x))
-        checks.settle(self, x=x, y=checks.labels("y", self.y, len(x)).astype(np.float32), z=z)
+        checks.set_fields(self, x=x, y=checks.labels("y", self.y, len(x)).astype(np.float32), z=z)
 
     def take(self, rows: np.ndarray) -> "Split":
         """Some of its rows."""
@@ -68,7 +68,7 @@ class Probe:
         z = _latents(self.z, len(x))
         if not ((z.min(axis=0) < 0) & (z.max(axis=0) > 0)).all():
             raise ValueError("each column of the probes' z needs both signs: write 0/1 attributes as ±1")
-        checks.settle(self, x=x, z=z)
+        checks.set_fields(self, x=x, z=z)
 
 
 def _part(name: str, value: Any, kind: type, form: str) -> Any:
@@ -91,7 +91,7 @@ class Sample:
     probe: Probe
 
     def __post_init__(self) -> None:
-        checks.settle(
+        checks.set_fields(
             self,
             train=_part("train", self.train, Split, "(x, y)"),
             val=_part("val", self.val, Split, "(x, y)"),
@@ -110,7 +110,7 @@ class Sample:
 
 def check_image_sizes(task: Any, extra_images: int) -> None:
     """The sizes that every image task has."""
-    checks.settle(
+    checks.set_fields(
         task,
         image_size=checks.whole("image_size", task.image_size, 16, 1024),
         train_size=checks.whole("train_size", task.train_size, 4, 1_000_000),

@@ -40,7 +40,7 @@ class Vectors(LatentTask):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.settle(
+        checks.set_fields(
             self,
             gain=None if self.gain is None else checks.number("gain", self.gain, 0),
             dimension=checks.whole("dimension", self.dimension, 2, 4096),
@@ -48,7 +48,7 @@ class Vectors(LatentTask):
             val_size=checks.whole("val_size", self.val_size, 2, 1_000_000),
         )
         if "noise" in checks.added(self, Vectors):
-            checks.settle(self, noise=checks.non_negative("noise", self.noise))
+            checks.set_fields(self, noise=checks.non_negative("noise", self.noise))
         if (self.train_size + self.val_size) * self.dimension > MAX_VALUES:
             raise ValueError(f"(train_size + val_size) × dimension must be at most {MAX_VALUES:,}")
 

@@ -45,7 +45,7 @@ class Mixture:
 
     def __post_init__(self) -> None:
         class_mean(self.a, self.mu)
-        checks.settle(
+        checks.set_fields(
             self,
             a=tuple(pair("a", self.a).tolist()),
             mu=tuple(pair("mu", self.mu).tolist()),

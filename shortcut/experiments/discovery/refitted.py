@@ -38,7 +38,7 @@ class Logistic(Learner):
 
     def __post_init__(self) -> None:
         if self.inverse_penalty is not None:
-            checks.settle(self, inverse_penalty=checks.number("inverse_penalty", self.inverse_penalty, 0))
+            checks.set_fields(self, inverse_penalty=checks.number("inverse_penalty", self.inverse_penalty, 0))
 
     def fit(self, samples: Sequence[Sample], seeds: Sequence[int], device: str) -> Sequence[nn.Module]:
         """A linear layer for each sample and seed."""

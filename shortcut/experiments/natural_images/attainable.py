@@ -35,7 +35,9 @@ class Attainable(Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.settle(self, predictivities=tuple(checks.number("predictivities", one) for one in self.predictivities))
+        checks.set_fields(
+            self, predictivities=tuple(checks.number("predictivities", one) for one in self.predictivities)
+        )
         if not all(0.5 <= one <= 1 for one in self.predictivities):
             raise ValueError(f"predictivities must be from 0.5 to 1, not {self.predictivities}")
 

@@ -94,7 +94,7 @@ class Phrased:
         _check_asset("data", self.data, "reviews")
         _check_asset("weights", self.weights, "encoder")
         checks.instance("phrase", self.phrase, str)
-        checks.settle(
+        checks.set_fields(
             self,
             shortcut_predictivity=checks.number("shortcut_predictivity", self.shortcut_predictivity, 0.5, 1),
             repetitions=checks.whole("repetitions", self.repetitions, 0, 32),

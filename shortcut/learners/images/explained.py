@@ -29,7 +29,7 @@ class Explained(Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.settle(self, explained_probes=checks.whole("explained_probes", self.explained_probes, 1, 10_000))
+        checks.set_fields(self, explained_probes=checks.whole("explained_probes", self.explained_probes, 1, 10_000))
 
     def stages(self, samples: Sequence[Sample], seeds: Sequence[int], device: str, epochs: Epochs) -> Iterator[Models]:
         if any(sample.probe.masks is None for sample in samples):

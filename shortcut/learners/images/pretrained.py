@@ -187,7 +187,7 @@ def _one_pass(learner: Pretrained | OnFeatures, task: Any) -> float:
 def _check_backbone(learner: Pretrained | OnFeatures) -> None:
     if checks.instance("weights", learner.weights, Asset).name not in ("backbone", "resnet50"):
         raise ValueError(f"weights must come from sc.backbone(name) or sc.resnet50(), not be {learner.weights}")
-    checks.settle(learner, input_size=checks.whole("input_size", learner.input_size, 32, 1024))
+    checks.set_fields(learner, input_size=checks.whole("input_size", learner.input_size, 32, 1024))
 
 
 def _backbone(learner: Pretrained | OnFeatures) -> Frozen:

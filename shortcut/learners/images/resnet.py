@@ -46,7 +46,7 @@ class ResNet(Descent):
     def __post_init__(self) -> None:
         recipe = checks.choice("recipe", self.recipe, RECIPES)
         checks.choice("normalisation", self.normalisation, ["unit", "symmetric", "imagenet"])
-        checks.settle(
+        checks.set_fields(
             self,
             base_width=checks.whole("base_width", self.base_width, 1, 256),
             training=checks.instance("training", self.training or RECIPES[recipe], Training),

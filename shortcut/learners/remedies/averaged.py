@@ -29,7 +29,7 @@ class Averaged(Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.settle(self, share=checks.number("share", self.share, 0, 1))
+        checks.set_fields(self, share=checks.number("share", self.share, 0, 1))
         required(training_of(self), "Averaged needs epochs", name_of(self.learner))
 
     def stages(self, samples: Sequence[Sample], seeds: Sequence[int], device: str, epochs: Epochs) -> Iterator[Models]:

@@ -58,7 +58,7 @@ class Whitened(Remedy):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.settle(self, shrinkage=checks.non_negative("shrinkage", self.shrinkage))
+        checks.set_fields(self, shrinkage=checks.non_negative("shrinkage", self.shrinkage))
 
     def stages(self, samples: Sequence[Sample], seeds: Sequence[int], device: str, epochs: Epochs) -> Iterator[Models]:
         from torch import nn
@@ -103,7 +103,7 @@ class JTT(Remedy):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.settle(
+        checks.set_fields(
             self,
             first_epochs=checks.whole("first_epochs", self.first_epochs, 1, 100_000),
             upweight=checks.number("upweight", self.upweight, 0, 1e6),
@@ -141,7 +141,7 @@ class GroupDRO(Remedy):
                 "GroupDRO changes the loss of each step, so it wraps an sc.MLP, an sc.Network or an sc.ResNet, not a "
                 f"{type(self.learner).__name__}. Put any other wrapper outside it."
             )
-        checks.settle(self, step_size=checks.non_negative("step_size", self.step_size))
+        checks.set_fields(self, step_size=checks.non_negative("step_size", self.step_size))
 
     def obstacle(self, task: Any, seed: int, device: str) -> str | None:
         return self.learner.obstacle(task, seed, device, self.step_size)
@@ -171,7 +171,7 @@ class DFR(Remedy):
         super().__post_init__()
         if not isinstance(self.inverse_penalties, tuple | list) or not self.inverse_penalties:
             raise ValueError(f"inverse_penalties must be a list of numbers, not {self.inverse_penalties!r}")
-        checks.settle(
+        checks.set_fields(
             self,
             refits=checks.whole("refits", self.refits, 1, 1000),
             inverse_penalties=tuple(checks.number("each of inverse_penalties", c, 0) for c in self.inverse_penalties),
