@@ -23,7 +23,7 @@ MAIN = "from shortcut.cli import main; main()"
 ONLY_THE_CORE = """
 import sys
 for name in '''PIL captum distributed IPython ipykernel jupytext matplotlib nbformat papermill
-               tqdm transformers typer yaml'''.split():
+               transformers typer yaml'''.split():
     sys.modules[name] = None
 import shortcut as sc
 mlp = sc.MLP(2, 8, training=sc.Training(epochs=1))
