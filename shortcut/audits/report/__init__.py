@@ -1,1 +1,1 @@
-"""Showing a result in a terminal or as a page."""
+"""The one renderer of reports: a list of blocks becomes text for a terminal, a page, or a saved file."""

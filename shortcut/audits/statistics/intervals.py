@@ -10,6 +10,7 @@ from shortcut.measures import CONFIDENCE, Interval
 
 STRICT = 0.998  # the level of a finding, so that chance seldom makes one
 LEAST_ROWS = 10  # or clusters; a finding rests on no smaller group
+ENOUGH_ROWS = 100  # or clusters; a group of this many has an accuracy within 10 points, whatever that is
 
 
 def critical(freedom: float, level: float = CONFIDENCE) -> float:

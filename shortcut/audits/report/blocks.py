@@ -1,0 +1,146 @@
+"""The blocks that a report is made of. `str(block)` is its text in a terminal, and `page.html.jinja` draws it.
+
+Give them plain strings. A user's words are escaped when a block is shown.
+"""
+
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from shortcut.audits.report.text import visible
+
+WIDTH = 100  # of a paragraph in a terminal
+NAME_WIDTH = 44  # the least for a table's first column, so that most tables line up with each other
+
+
+class Heading(NamedTuple):
+    """A heading. A report starts with one of level 1, which is its title."""
+
+    text: str
+    level: int = 2
+
+    def __str__(self) -> str:
+        return visible(self.text)
+
+
+class Paragraph(NamedTuple):
+    """Some sentences."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return textwrap.fill(visible(self.text), WIDTH, break_on_hyphens=False)
+
+
+class Verdict(NamedTuple):
+    """A conclusion, which a page sets apart. Its `tone` is "bad", "warning", "good" or "neutral"."""
+
+    text: str
+    tone: str = "neutral"
+
+    def __str__(self) -> str:
+        return visible(self.text)
+
+
+class Notes(NamedTuple):
+    """A list of remarks. An empty one shows nothing."""
+
+    texts: Sequence[str]
+
+    def __str__(self) -> str:
+        return "\n".join(f"- {visible(text)}" for text in self.texts)
+
+
+class Line(NamedTuple):
+    """A row of a table: its name, its counts, and its figure if it has one. A `marked` row is highlighted.
+
+    A figure `in_units` may be of any size, so a small one is given with an exponent.
+    """
+
+    name: str
+    counts: tuple[int, ...] = ()
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+    marked: bool = False
+    in_units: bool = False
+
+    @property
+    def figure(self) -> str:
+        """The value and its interval."""
+        if self.interval is None:
+            return "none"
+        low, high = self.interval
+        largest = max(-low, high)
+        style = ".2e" if largest >= 1000 or (self.in_units and 0 < largest < 0.01) else "z.3f"
+        return f"{self.value:{style}} [{low:{style}}, {high:{style}}]"
+
+
+class Table(NamedTuple):
+    """Figures with their intervals, which a page also plots.
+
+    Args:
+        title: The heading of the lines' names.
+        measure: The heading of their figures. If it is empty there are none, and a page plots the counts.
+        lines: The rows.
+        counts: The heading of each of their counts.
+        span: The ends of the plot's axis.
+        marks: Values at which the plot draws a rule, such as chance.
+    """
+
+    title: str
+    measure: str
+    lines: Sequence[Line]
+    counts: tuple[str, ...] = ()
+    span: tuple[float, float] = (0, 1)
+    marks: tuple[float, ...] = ()
+
+    def __str__(self) -> str:
+        width = max(NAME_WIDTH, *(len(line.name) for line in self.lines))
+        heads = "".join(f"{head:>11}" for head in self.counts)
+        rows = [f"{self.title:<{width + 2}}{heads}   {self.measure}"]
+        for line in self.lines:
+            mark = ">" if line.marked else " "
+            counts = "".join(f"{count:>11,}" for count in line.counts)
+            figure = line.figure if self.measure else ""
+            rows.append(f"{mark} {line.name:<{width}}{counts}   {figure}")
+        return "\n".join(f"  {visible(row)}".rstrip() for row in rows)
+
+
+class Example(NamedTuple):
+    """One row of a user's data: where it is, its words, and its picture as a `data:` address."""
+
+    caption: str
+    text: str = ""
+    picture: str = ""
+
+
+class Gallery(NamedTuple):
+    """Some examples side by side. Only a page shows them, so a generator makes no picture for a terminal."""
+
+    title: str
+    examples: Iterable[Example]
+
+    def __str__(self) -> str:
+        return ""
+
+
+class Terms(NamedTuple):
+    """What a report's words mean. Only a page shows them."""
+
+    definitions: Mapping[str, str]
+
+    def __str__(self) -> str:
+        return ""
+
+
+class NextStep(NamedTuple):
+    """What to do next, and the command that does it if there is one, as `text.command` writes it."""
+
+    advice: str
+    command: str = ""
+
+    def __str__(self) -> str:
+        return f"{Paragraph(self.advice)}\n  {self.command}".rstrip()
+
+
+Block = Heading | Paragraph | Verdict | Notes | Table | Gallery | Terms | NextStep

@@ -1,0 +1,78 @@
+"""What every report can do: print itself, show itself in a notebook, and be saved."""
+
+import html
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from shortcut.audits.report.blocks import Block
+from shortcut.audits.report.text import visible
+from shortcut.data.cells import as_csv
+from shortcut.writing import write_atomically
+
+SUFFIXES = (".html", ".htm", ".json", ".csv")
+
+
+def check_suffix(path: Path) -> None:
+    """Refuse a name that no report can be saved under. A command calls this before it starts its work."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise ValueError(f"A report is saved as a file ending in .html, .json or .csv, not as {path}")
+
+
+class Report:
+    """A result for people and for programs. A subclass gives its `blocks`, its `fields` and its `to_frame`."""
+
+    def blocks(self) -> Iterable[Block]:
+        """Return what the terminal and the page show, starting with a heading of level 1."""
+        raise NotImplementedError
+
+    def fields(self) -> Mapping[str, Any]:
+        """Return what the JSON holds."""
+        raise NotImplementedError
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return what the CSV file holds."""
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return "\n\n".join(filter(None, map(str, self.blocks())))
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        # In a frame, so that the page's styles and the notebook's stay apart.
+        page = html.escape(self.to_html())
+        return f'<iframe title="Report" sandbox srcdoc="{page}" style="width:100%;height:44em;border:0"></iframe>'
+
+    def to_json(self) -> str:
+        """Return the report as JSON."""
+        return json.dumps(self.fields(), indent=1, allow_nan=False)
+
+    def to_html(self) -> str:
+        """Return the report as one page, which has no script and loads nothing."""
+        loader = PackageLoader("shortcut.audits.report", "")
+        environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+        environment.filters["visible"] = visible
+        return environment.get_template("page.html.jinja").render(blocks=list(self.blocks()))
+
+    def content(self, path: Path) -> bytes:
+        """Return the bytes of a file of this name: the page, the JSON or the CSV, as its ending says."""
+        check_suffix(path)
+        if path.suffix.lower() == ".csv":
+            return as_csv(self.to_frame())
+        text = self.to_json() if path.suffix.lower() == ".json" else self.to_html()
+        return text.encode()
+
+    def save(self, path: str | Path) -> None:
+        """Write the report to a file.
+
+        Args:
+            path: A name that ends in `.html`, `.json` or `.csv`.
+        """
+        path = Path(path).expanduser()
+        write_atomically(path, self.content(path))

@@ -1,0 +1,58 @@
+"""The renderer that the audit, discovery and repair share."""
+
+import json
+import subprocess
+
+import pandas as pd
+import pytest
+
+from shortcut.audits.report import blocks
+from shortcut.audits.report.report import Report
+from shortcut.audits.report.text import command
+
+HOSTILE = "<script>\x1b[2J\u202e"
+
+
+class Everything(Report):
+    def blocks(self):
+        yield blocks.Heading(HOSTILE, 1)
+        yield blocks.Paragraph(HOSTILE)
+        yield blocks.Verdict(HOSTILE, "bad")
+        yield blocks.Notes([HOSTILE])
+        yield blocks.Table(HOSTILE, "Accuracy", [blocks.Line(HOSTILE, (1200,), 0.5, (0.25, 0.75))], ("Rows",))
+        yield blocks.Gallery(HOSTILE, (blocks.Example(HOSTILE, f"only on the page {HOSTILE}") for _ in range(2)))
+        yield blocks.Terms({"Group": "Some rows."})
+        yield blocks.NextStep(HOSTILE, command("audit", label=HOSTILE))
+
+    def fields(self):
+        return {"rows": 1200}
+
+    def to_frame(self):
+        return pd.DataFrame({"rows": [1200]})
+
+
+def test_a_users_words_stay_text_in_a_terminal_and_on_a_page():
+    text = str(Everything())
+    page = Everything().to_html()
+    for shown in (text, page):
+        assert "0.500 [0.250, 0.750]" in shown and "1,200" in shown
+        assert "\x1b" not in shown and "\u202e" not in shown
+    assert "<script" not in page
+    assert page.count("only on the page") == 2 and "only on the page" not in text
+
+
+def test_the_ending_of_a_name_chooses_the_format(tmp_path):
+    for name in ("r.html", "r.JSON", "r.csv"):
+        Everything().save(tmp_path / name)
+    assert "<table" in (tmp_path / "r.html").read_text()
+    assert json.loads((tmp_path / "r.JSON").read_text())["rows"] == 1200
+    assert pd.read_csv(tmp_path / "r.csv")["rows"].tolist() == [1200]
+    with pytest.raises(ValueError, match="html"):
+        Everything().save(tmp_path / "r.pdf")
+
+
+@pytest.mark.parametrize("word", ["می\u200cخواهم", "two\nlines", "it's \\ $HOME\u200b é", "a b; `c`", ""])
+def test_a_shell_reads_a_suggested_command_as_it_was_meant(word):
+    printed = str(blocks.NextStep("Run this.", command(word))).splitlines()[-1]
+    script = f'shortcut() {{ printf %s "$1"; }}; {printed}'
+    assert subprocess.run(["bash", "-c", script], capture_output=True, check=True).stdout.decode() == word
