@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
+from typer.core import TyperGroup
 
 if TYPE_CHECKING:
     from shortcut.book.project import Project, Source
@@ -27,8 +28,11 @@ DryRun = Annotated[bool, Option("--dry-run", help="Say how many runs are missing
 Scheduler = Annotated[str | None, Option(help="Train on the Dask cluster at this address.", metavar="ADDRESS")]
 Only = Annotated[str | None, typer.Argument(help="Only this chapter, such as availability.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON alone.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a file that is not this command's own output.")]
 Label = Annotated[str, option("COL", "The true classes.")]
-Embeddings = Annotated[Path | None, option("FILE", ".npy or a table, with the same rows in order.")]
+Embeddings = Annotated[
+    Path | None, option("FILE", ".npy, .npz or a table. Rows are joined on shared ids, or else by order.")
+]
 Sheet = Annotated[str | None, option("NAME", "The workbook's sheet, if several have the columns.")]
 Encoding = Annotated[str | None, option("NAME", "That of the text files, if it is not found.")]
 Missing = Annotated[list[str] | None, option("[COL=]VALUE", "A value that means none, such as -1.")]
@@ -38,6 +42,20 @@ Bins = Annotated[list[str] | None, option("COL=BINS", "Bin a number: age=4 equal
 Decimal = Annotated[str | None, option("MARK", "A point or a comma, if 1,234 is ambiguous.")]
 # Typer has no repeatable option of two values, so `-p NAME VALUE` is read from the leftover arguments.
 LEFTOVERS = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+
+class Commands(TyperGroup):
+    """Refuses an option that takes one value and is given twice. Typer would keep the last in silence."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, words = super().resolve_command(ctx, args)
+        if command:
+            context = command.context_class(command, resilient_parsing=True, **command.context_settings)
+            *_, given = command.make_parser(context).parse_args(list(words))
+            for parameter in given:
+                if given.count(parameter) > 1 and not parameter.multiple and not getattr(parameter, "is_flag", False):
+                    raise ValueError(f"{parameter.opts[0]} takes one value, and is given more than once")
+        return name, command, words
 
 
 def read_overrides(context: typer.Context, no_train: bool, **options: Any) -> dict[str, Any]:
