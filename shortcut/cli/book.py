@@ -148,7 +148,8 @@ def run(
             raise ValueError(f"Name a chapter: {names}")
         print(f"{context.get_help()}\n\nChapters: {names}")
         return
-    from shortcut.book.site import batch, preflight, rerun
+    from shortcut.book.execution import preflight
+    from shortcut.book.site import batch, rerun
 
     jobs = batch.assign(project, [source], overrides)
     if show_help:

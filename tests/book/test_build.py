@@ -10,8 +10,9 @@ import pytest
 from bs4 import BeautifulSoup
 
 from shortcut.book import ledger, parameters
+from shortcut.book.execution import preflight
 from shortcut.book.project import Project
-from shortcut.book.site import execute, pages, preflight
+from shortcut.book.site import execute, pages
 from shortcut.book.site.record import record
 from shortcut.runs.store.shards import Store
 
@@ -152,7 +153,7 @@ def test_an_executed_notebook_is_reused_only_while_nothing_behind_it_changed(boo
 
 
 def test_recorded_runs_follow_the_chapters_and_only_standard_builds_read_them(book, trained, monkeypatch):
-    from shortcut.book.site.preflight import design
+    from shortcut.book.execution.preflight import design
 
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     project, path = Project(book), book / "notebooks/tiny.py"

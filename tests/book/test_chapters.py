@@ -13,8 +13,8 @@ from papermill.utils import nb_kernel_name, nb_language
 
 import shortcut as sc
 from shortcut.book import author, settings
+from shortcut.book.execution import preflight
 from shortcut.book.project import Project, Source
-from shortcut.book.site import preflight
 
 CHAPTERS = Project(Path(__file__).parents[2]).chapters()
 EDITED = {"samples", "sample_penalty", "dimension", "rows", "longer"}

@@ -8,8 +8,8 @@ import shortcut as sc
 from shortcut.analysis.claims import Claim, agrees
 from shortcut.book import ledger, outputs
 from shortcut.book.author import Chapter, Part, above, effects
+from shortcut.book.execution import preflight
 from shortcut.book.project import Project
-from shortcut.book.site import preflight
 from shortcut.data.assets import Asset
 
 PARAMETERS = 'scale: str = "standard"  # Scale\nfresh: bool = False  # Ignore the recorded runs\n'

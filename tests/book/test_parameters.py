@@ -1,8 +1,8 @@
 import pytest
 
 from shortcut.book import parameters
+from shortcut.book.execution import preflight
 from shortcut.book.project import Project
-from shortcut.book.site import preflight
 
 CELL = """
 flag: bool = True  # A switch

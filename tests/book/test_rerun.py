@@ -9,8 +9,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import nbformat
 import pytest
 
+from shortcut.book.execution import preflight
 from shortcut.book.project import Project
-from shortcut.book.site import comparison, copies, preflight, rerun
+from shortcut.book.site import comparison, copies, rerun
 
 NASTY = "<script>window.hit=1</script> | `x`"
 

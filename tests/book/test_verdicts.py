@@ -11,8 +11,8 @@ import pytest
 
 import shortcut as sc
 from shortcut.book import ledger, outputs
+from shortcut.book.execution import preflight
 from shortcut.book.project import Project
-from shortcut.book.site import preflight
 from shortcut.runs import sweep
 from shortcut.runs.runner import Runner
 

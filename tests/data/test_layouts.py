@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import shortcut as sc
+from shortcut.book.execution import preflight
 from shortcut.book.project import Project
-from shortcut.book.site import preflight
 from shortcut.data import assets, files
 from shortcut.data.assets import inspect
 from shortcut.data.layouts import Columns, read_index

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import shortcut as sc
+from shortcut.book.execution import preflight
 from shortcut.book.plans import FIRST_FRESH_SEED
 from shortcut.book.project import Project
-from shortcut.book.site import preflight
 from shortcut.book.site.record import kept
 from shortcut.learners.steps import dense
 from shortcut.runs import workers

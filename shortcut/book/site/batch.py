@@ -15,9 +15,9 @@ from jupyter_core.utils import ensure_event_loop
 from shortcut import checks
 from shortcut.book import ChapterFailed, parameters
 from shortcut.book.chapter import Chapter
+from shortcut.book.execution import preflight
 from shortcut.book.project import Project, Source
 from shortcut.book.settings import OPERATION, PATHS, shipped_defaults
-from shortcut.book.site import preflight
 from shortcut.book.site.execute import digest, execute, kill_kernels, place, reusable
 from shortcut.learners import devices
 from shortcut.progress import tell

@@ -8,9 +8,10 @@ from typing import Any
 
 from shortcut.book import ChapterFailed, outputs
 from shortcut.book.chapter import verdict_words
+from shortcut.book.execution import preflight
 from shortcut.book.project import Project, Source
 from shortcut.book.settings import OPERATION, shipped_defaults
-from shortcut.book.site import batch, preflight
+from shortcut.book.site import batch
 from shortcut.progress import tell
 from shortcut.runs import cost
 

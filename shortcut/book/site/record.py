@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from json import dumps, loads
 
 from shortcut import checks
+from shortcut.book.execution import preflight
 from shortcut.book.project import Project
 from shortcut.book.settings import PATHS
-from shortcut.book.site import batch, preflight
+from shortcut.book.site import batch
 from shortcut.progress import tell
 from shortcut.runs.runner import Runner
 from shortcut.runs.store import keys
