@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from shortcut import checks, measures
+from shortcut.learners import devices
 
 
 class Objective:
@@ -61,7 +62,7 @@ def check(loss: Any) -> None:
     if getattr(loss, "__module__", "").startswith("torch.") and name.lower().startswith(("bce", "binary", "cross")):
         raise ValueError(f'The loss {name} is not for one score a row and labels of ±1. Use loss="cross_entropy".')
     rule = f"The loss {name} must take (scores, labels) and return one differentiable number"
-    with checks.blaming(rule), torch.enable_grad(), torch.random.fork_rng(devices=[]):
+    with checks.blaming(rule), devices.isolated():
         found = loss(torch.linspace(-0.5, 0.5, 4, requires_grad=True), torch.tensor([1.0, -1.0] * 2))
         if not isinstance(found, Tensor) or found.numel() != 1:
             raise ValueError(f"it returned {tuple(getattr(found, 'shape', ())) or type(found).__name__}")

@@ -1,5 +1,10 @@
 """What a GPU needs, as far as it can be tested without one; and the tests that need one."""
 
+import random
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -16,6 +21,7 @@ PICTURES = sc.Composites(image_size=32, train_size=32, val_size=8, probe_size=8)
 
 def test_cuda_means_every_gpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     assert devices.every("auto") == devices.every("CUDA") == ["cuda:0", "cuda:1"]
     assert devices.every("cuda:1") == ["cuda:1"]
     assert workers.count(devices.every("auto")) == 2
@@ -100,3 +106,77 @@ def test_convolutions_use_tf32_only_if_asked_and_the_callers_setting_is_kept(mon
         assert torch.backends.cudnn.allow_tf32 is allowed
     assert torch.backends.cudnn.allow_tf32
     assert not torch.backends.cudnn.deterministic
+
+
+def test_a_gpu_that_cuda_cannot_start_gives_way_to_the_cpu(task, small, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.warns(UserWarning, match="driver"):
+        assert sc.sweep(task, small, 1, workers=1).status[0] == "ok"
+    with pytest.raises(ValueError, match="driver"):
+        devices.resolve("cuda:0")
+
+
+@contextmanager
+def changed(write, value, usual):
+    write(value)
+    try:
+        yield
+    finally:
+        write(usual)
+
+
+def flag(owner, name, value):
+    return changed(partial(setattr, owner, name), value, getattr(owner, name))
+
+
+def torch_state():
+    backends = torch.backends
+    cudnn, mkldnn = backends.cudnn, backends.mkldnn
+    operations = (backends.cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul, mkldnn.conv, mkldnn.rnn)
+    return {
+        "precisions": [operation.fp32_precision for operation in operations],
+        "flags": (cudnn.enabled, cudnn.benchmark, cudnn.deterministic, mkldnn.enabled, mkldnn.deterministic),
+        "tensors": (torch.ones(1).dtype, torch.ones(1).device, torch.is_autocast_enabled("cpu")),
+        "modes": (torch.is_grad_enabled(), torch.is_inference_mode_enabled(), torch.is_anomaly_enabled()),
+        "deterministic": torch.get_deterministic_debug_mode(),
+        "threads": torch.get_num_threads(),
+        "random": (random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()),  # noqa: NPY002
+    }
+
+
+CALLERS = {
+    "autocast": lambda: torch.autocast("cpu"),
+    "matmul precision": lambda: changed(torch.set_float32_matmul_precision, "medium", "highest"),
+    "TF32 everywhere": lambda: flag(torch.backends, "fp32_precision", "tf32"),
+    "bfloat16 products": lambda: flag(torch.backends.mkldnn.matmul, "fp32_precision", "bf16"),
+    "benchmark": lambda: flag(torch.backends.cudnn, "benchmark", True),
+    "no oneDNN": lambda: flag(torch.backends.mkldnn, "enabled", False),
+    "deterministic": lambda: changed(torch.set_deterministic_debug_mode, "warn", "default"),
+    "float64": lambda: changed(torch.set_default_dtype, torch.float64, torch.float32),
+    "default device": lambda: changed(torch.set_default_device, "meta", None),
+    "no_grad": torch.no_grad,
+    "inference": torch.inference_mode,
+    "anomaly": lambda: torch.autograd.set_detect_anomaly(True),
+    "threads": lambda: changed(torch.set_num_threads, 3, torch.get_num_threads()),
+}
+
+
+@pytest.mark.parametrize("caller", CALLERS)
+def test_a_callers_state_does_not_reach_a_run_and_is_put_back(task, caller):
+    def weights():
+        training = sc.Training(torch.optim.RMSprop, nn.SoftMarginLoss(), epochs=1)
+        learners = [sc.MLP(1, 8, "gelu", training), sc.MLP(1, 8, training=training, dropout=0.5)]
+        learners.append(sc.MLP(2, 8, training=sc.Training(epochs=1)))
+        return [sc.fit(task, learner, device="cpu")[0].weight.tolist() for learner in learners]
+
+    expected = weights()
+    with devices.isolated():
+        fixed = torch_state()
+    with CALLERS[caller]():
+        random.random()
+        before = torch_state()
+        with devices.isolated():
+            assert torch_state() == fixed
+        assert weights() == expected
+        assert torch_state() == before

@@ -84,9 +84,9 @@ class Stepper:
                 done, learning = done + 1, self.end_epoch()
             models = job.models if stop == epochs[-1] else copy.deepcopy(job.models)
             self.write(models)
-            state = devices.random_state()  # measuring a checkpoint must not shift the dropout that follows
+            state = devices.saved_random_state()  # measuring a checkpoint must not shift the dropout that follows
             yield models
-            devices.set_random_state(state)
+            state.close()
 
 
 class Plain(Stepper):
