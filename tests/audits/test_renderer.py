@@ -1,7 +1,6 @@
 """The renderer that the audit, discovery and repair share."""
 
 import json
-import subprocess
 
 import pandas as pd
 import pytest
@@ -51,8 +50,11 @@ def test_the_ending_of_a_name_chooses_the_format(tmp_path):
         Everything().save(tmp_path / "r.pdf")
 
 
-@pytest.mark.parametrize("word", ["می\u200cخواهم", "two\nlines", "it's \\ $HOME\u200b é", "a b; `c`", ""])
-def test_a_shell_reads_a_suggested_command_as_it_was_meant(word):
-    printed = str(blocks.NextStep("Run this.", command(word))).splitlines()[-1]
-    script = f'shortcut() {{ printf %s "$1"; }}; {printed}'
-    assert subprocess.run(["bash", "-c", script], capture_output=True, check=True).stdout.decode() == word
+def test_a_report_replaces_its_own_earlier_file_and_no_other(tmp_path):
+    for _ in range(2):
+        Everything().save(tmp_path / "r.csv")
+    (tmp_path / "r.csv").write_text("my only copy")
+    with pytest.raises(ValueError, match="overwrite"):
+        Everything().save(tmp_path / "r.csv")
+    Everything().save(tmp_path / "r.csv", overwrite=True)
+    assert "1200" in (tmp_path / "r.csv").read_text()

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from shortcut.audits.report.text import visible
+from shortcut.audits.inputs.quoting import visible
 
 WIDTH = 100  # of a paragraph in a terminal
 NAME_WIDTH = 44  # the least for a table's first column, so that most tables line up with each other

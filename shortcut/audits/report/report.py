@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from shortcut.audits.inputs.quoting import visible
 from shortcut.audits.report.blocks import Block
-from shortcut.audits.report.text import visible
 from shortcut.data.cells import as_csv
-from shortcut.writing import write_atomically
+from shortcut.writing import Outputs
 
 SUFFIXES = (".html", ".htm", ".json", ".csv")
 
@@ -25,6 +25,8 @@ def check_suffix(path: Path) -> None:
 
 class Report:
     """A result for people and for programs. A subclass gives its `blocks`, its `fields` and its `to_frame`."""
+
+    command = "audit"  # the one that makes such reports, and so may replace one
 
     def blocks(self) -> Iterable[Block]:
         """Return what the terminal and the page show, starting with a heading of level 1."""
@@ -68,11 +70,12 @@ class Report:
         text = self.to_json() if path.suffix.lower() == ".json" else self.to_html()
         return text.encode()
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write the report to a file.
 
         Args:
             path: A name that ends in `.html`, `.json` or `.csv`.
+            overwrite: Whether to replace any file of that name. By default only an unedited report is replaced.
         """
-        path = Path(path).expanduser()
-        write_atomically(path, self.content(path))
+        path = Path(path)
+        Outputs(self.command, [path], overwrite=overwrite).write(path, self.content(path))
