@@ -76,6 +76,19 @@ def inside(folder: Path, name: str) -> Path:
     raise ValueError(f"{name!r} points outside the data folder")
 
 
+def read_bytes(folder: Path, name: str) -> bytes:
+    """Read the file that a table names. Whatever prevents that is a ValueError that names the file."""
+    path = inside(folder, relative_name(folder, name))
+    try:
+        if not path.is_file():
+            raise ValueError(f"{name} is missing from {folder.name}")
+        if path.stat().st_size > 10 * MAX_FILE_BYTES:
+            raise ValueError(f"{name} is too large: the limit is 1 GB")
+        return path.read_bytes()
+    except OSError as error:
+        raise ValueError(f"{name} cannot be read ({error.strerror})") from None
+
+
 def read_image(folder: Path, name: str) -> bytes:
     """An image file's bytes, undecoded."""
     path = inside(folder, name)

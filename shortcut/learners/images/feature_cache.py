@@ -38,7 +38,8 @@ class FeatureCache:
         new = list(absent)
         for batch in (new[start : start + batch_size] for start in range(0, len(new), batch_size)):
             for name, values in zip(batch, compute([absent[name][0] for name in batch]), strict=False):
-                self._write(name, values)
+                if np.isfinite(values).all():
+                    self._write(name, values)
                 found[absent[name]] = values
                 advance(len(absent[name]))
         return found
