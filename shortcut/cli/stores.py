@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from shortcut.cli.options import LEFTOVERS, AsJson, Device, read_overrides
+from shortcut.cli.options import LEFTOVERS, AsJson, Device, Overwrite, read_overrides
+from shortcut.writing import Outputs
 
 app = typer.Typer()
 
@@ -34,20 +35,20 @@ def verify(
 
 @app.command()
 def export(
-    file: Annotated[Path, typer.Argument(help="A new .csv file.")],
+    file: Annotated[Path, typer.Argument(help="A .csv file.")],
     store: Annotated[str | None, Option(help="By default .shortcut/runs.", metavar="DIR")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write every run of a store to one table."""
-    file = file.expanduser()
-    if file.suffix.lower() != ".csv" or file.exists():
-        raise ValueError(f"{file} {'exists already' if file.exists() else 'must end in .csv'}")
+    if file.suffix.lower() != ".csv":
+        raise ValueError(f"{file} must end in .csv")
+    outputs = Outputs("export", [file], overwrite=overwrite)
     from shortcut.book.project import Project
     from shortcut.data.cells import as_csv
     from shortcut.runs.stored import stored
-    from shortcut.writing import write_atomically
 
     runs = stored(store or Project.find().store())
-    write_atomically(file, as_csv(runs))
+    outputs.write(file, as_csv(runs))
     print(f"Saved {len(runs):,} runs to {file}")
 
 
@@ -62,7 +63,7 @@ def data(
     as_json: AsJson = False,
 ) -> None:
     """Say what data set a folder or table holds, and list every problem with it. This opens every image."""
-    from shortcut.audits.report.pages import visible
+    from shortcut.audits.inputs.quoting import visible
     from shortcut.data.assets import inspect
     from shortcut.data.layouts import Columns
 

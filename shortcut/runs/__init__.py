@@ -1,1 +1,1 @@
-"""From tasks, learners and seeds to a table, through a store. Start at `sweep`."""
+"""From tasks and learners to a table of results. Begin with `sweep.py`, which lists the steps in order."""

@@ -1,24 +1,23 @@
 """The same sweep on Dask's workers. Results come back over the network, so they need no shared disk."""
 
 import logging
-import pickle
-import uuid
+import time
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from itertools import islice
+from functools import partial
 from typing import Any
 
 from shortcut import checks
 from shortcut.learners import devices
 from shortcut.progress import tell
-from shortcut.runs.packing import Packer
 from shortcut.runs.run import Run
-from shortcut.runs.stacks import Finished, divide, train_stack
-from shortcut.runs.store import keys
+from shortcut.runs.sending import Sender
+from shortcut.runs.stacks import Finished, divide
 
 CONNECT_SECONDS = 5
-QUEUED = 256  # stacks at the scheduler at once, so that a long sweep's data is not all sent ahead
+PATIENCE_SECONDS = 120  # for a new worker, once the last has gone
+QUEUED = 256  # stacks at the scheduler at once
 
 
 @contextmanager
@@ -51,29 +50,28 @@ def connect(client: Any) -> Iterator[Any]:
 
 def train(runs: Sequence[Run], device: str, client: Any, folder: str | None = None) -> Generator[Finished, None, None]:
     """Make the runs, and yield them a stack at a time. Each worker reads `device` for itself."""
-    from distributed import KilledWorker, as_completed
+    from distributed import KilledWorker
     from distributed.client import ClosedClientError
 
-    packer = Packer(runs)
-    pending: dict[str, Any] = {}
-    if obstacle := packer.obstacle():
-        raise ValueError(f"This sweep cannot be sent to a cluster: {obstacle}")
+    sender = Sender(runs, partial(devices.resolve, device), folder)
+    if reason := sender.why_not():
+        raise ValueError(f"This sweep cannot be sent to a cluster: {reason}")
     try:
-        workers = len(client.nthreads())
-        if not workers:
-            tell("Waiting for the cluster's first worker")
-        stacks = iter(divide(runs, "cpu" if device == "auto" else device, max(1, workers)))
-        finishing = as_completed(loop=client.loop)
-        while True:
-            for stack in islice(stacks, QUEUED - len(pending)):
-                future = client.submit(
-                    _train_packed, packer.pack(stack), device, folder, key=f"shortcut-{uuid.uuid4().hex}"
-                )
-                pending[future.key] = future
-                finishing.add(future)
-            if not pending:
-                return
-            yield pending.pop(next(finishing).key).result()
+        if not client.nthreads():
+            tell("Waiting for the cluster's first worker")  # a batch queue may take hours
+            client.wait_for_workers(1)
+        stacks = divide(runs, "cpu" if device == "auto" else device, max(1, len(client.nthreads())))
+        deadline = None
+        for finished in sender.train(stacks, client.get_executor(pure=False), QUEUED):
+            if finished:
+                yield finished
+            if finished or client.nthreads():
+                deadline = None
+            elif deadline is None:
+                tell(f"The cluster has no worker left. The sweep stops unless one joins within {PATIENCE_SECONDS} s.")
+                deadline = time.monotonic() + PATIENCE_SECONDS
+            elif time.monotonic() > deadline:
+                break
     except KilledWorker:
         raise OSError(
             "Several workers died on the same runs, as happens when memory runs out or shortcut is not installed "
@@ -83,15 +81,8 @@ def train(runs: Sequence[Run], device: str, client: Any, folder: str | None = No
         if isinstance(error, OSError) and client.status == "running" and "distributed" not in type(error).__module__:
             raise
         raise OSError("The Dask scheduler was lost. Finished runs are kept, and the same sweep resumes.") from None
-    finally:
-        for future in pending.values():
-            future.release()
-
-
-def _train_packed(packed: bytes, device: str, folder: str | None = None) -> Finished:
-    stack = pickle.loads(packed)
-    for run, *_ in stack:
-        for value, sent in ((run.task, run.task_description), (run.learner, run.learner_description)):
-            if keys.is_plain(value) and keys.describe(value) != sent:
-                raise ValueError(f"A worker has another version of {sent['kind']}. Install the same shortcut on all.")
-    return train_stack(stack, devices.resolve(device), folder, sent=True)
+    if stacks:
+        raise OSError(
+            f"The cluster had no worker for {PATIENCE_SECONDS} s, as happens when its jobs reach their time limit. "
+            "Finished runs are kept, and the same sweep resumes."
+        )

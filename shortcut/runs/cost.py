@@ -5,6 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from shortcut.learners.learner import declared, name_of, training_of, with_epochs
 from shortcut.runs import stacks, workers
@@ -38,7 +39,7 @@ def fallbacks(runs: Sequence[Run], device: str) -> list[str]:
     counts = Counter(id(training[0].learner) for training in stacks.trainings(runs))
     lines: Counter[str] = Counter()
     for identity, run in {id(run.learner): run for run in runs}.items():
-        if reason := stacks.obstacle(run, device):
+        if reason := stacks.why_unstacked(run, device):
             line = f"runs of {name_of(run.learner)!r} cannot be stacked, and train one at a time: {reason}."
             lines[line] += counts[identity]
     return [f"{count:,} {line}" for line, count in lines.items()]
@@ -51,38 +52,46 @@ def is_timed(run: Run) -> bool:
 
 def seconds(sweeps: Sequence[Sequence[Run]], devices: Sequence[str]) -> list[float]:
     """How long each sweep will train here, from a few epochs of one stack of each costly learner."""
-    processes, device = workers.count(devices), devices[0]
+    processes = workers.count(devices)
+    device = devices[0]
     divided = [stacks.divide(runs, device, processes) for runs in sweeps]
-    alike = defaultdict(list)
-    for stack in (stack for some in divided for stack in some if is_timed(stack[0][0])):
-        alike[id(stack[0][0].learner)].append(stack)
-    ranked = [same[0] for same in sorted(alike.values(), key=lambda same: -sum(map(_work, same)))]
-    tried = [(stack, _trial(stack, device)) for stack in ranked[:: math.ceil(len(ranked) / MOST_TRIALS) or 1]]
+    by_learner = defaultdict(list)
+    for stack in chain(*divided):
+        if is_timed(stack[0][0]):
+            by_learner[id(stack[0][0].learner)].append(stack)
+    costliest_first = sorted(by_learner.values(), key=lambda group: -sum(map(_work, group)))
+    stride = math.ceil(len(costliest_first) / MOST_TRIALS) or 1
+    trials = [(group[0], _trial(group[0], device)) for group in costliest_first[::stride]]
 
-    def of(stack: stacks.Stack) -> float:
+    def estimate(stack: stacks.Stack) -> float:
         if not is_timed(stack[0][0]):
             return _work(stack) / RATES[device.partition(":")[0]]
-
-        def distance(other: stacks.Stack) -> tuple[bool, float]:
-            unlike = other[0][0].learner is not stack[0][0].learner
-            return unlike, abs(math.log(_work(other[:1]) / _work(stack[:1]) * len(other) / len(stack)))
-
-        nearest, time_taken = min(tried, key=lambda item: distance(item[0]))
+        nearest, time_taken = min(trials, key=lambda trial: _distance(stack, trial[0]))
         return time_taken * _work(stack) / _work(nearest)
 
-    return [sum(map(of, some)) / max(1, min(processes, len(some))) for some in divided]
+    return [sum(map(estimate, own)) / max(1, min(processes, len(own))) for own in divided]
 
 
 def _work(stack: stacks.Stack) -> float:
     return sum(operations(training[0]) + 1 for training in stack)
 
 
+def _distance(stack: stacks.Stack, other: stacks.Stack) -> tuple[bool, float]:
+    """A stack is most like one of the same learner, and then like one of about as much work."""
+    return other[0][0].learner is not stack[0][0].learner, abs(math.log(_work(other) / _work(stack)))
+
+
 def _trial(stack: stacks.Stack, device: str) -> float:
     """Time is a line in the epochs, so two short trainings give that of the whole."""
-    learner, times = stack[0][0].learner, []
-    for epochs in (1, 1, TRIAL_EPOCHS):  # the first takes the imports
-        brief, start = with_epochs(learner, epochs), time.perf_counter()
+    learner = stack[0][0].learner
+
+    def timed(epochs: int) -> float:
+        brief = with_epochs(learner, epochs)
+        start = time.perf_counter()
         stacks.train_stack([[replace(training[0], learner=brief, epoch=None)] for training in stack], device)
-        times.append(time.perf_counter() - start)
-    epochs = getattr(training_of(learner), "epochs", 1)
-    return times[1] + max(0, times[2] - times[1]) * (epochs - 1) / (TRIAL_EPOCHS - 1)
+        return time.perf_counter() - start
+
+    timed(1)  # this one takes the imports
+    first_epoch = timed(1)
+    each_later = max(0, timed(TRIAL_EPOCHS) - first_epoch) / (TRIAL_EPOCHS - 1)
+    return first_epoch + each_later * (getattr(training_of(learner), "epochs", 1) - 1)

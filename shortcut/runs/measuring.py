@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shortcut import measures
-from shortcut.learners.learner import Learner
+from shortcut.learners.learner import declared
+from shortcut.runs.run import Run
 from shortcut.runs.store.shards import Record
 from shortcut.tasks.reference import optimal_scores
 from shortcut.tasks.sample import Sample
@@ -30,7 +31,8 @@ def checked(models: Any, count: int) -> Sequence[nn.Module]:
     """What a learner's `fit` returned, if that is a module for each sample."""
     from torch import nn
 
-    found = [] if isinstance(models, nn.Module) and not isinstance(models, nn.ModuleList) else list(models or ())
+    is_one = isinstance(models, nn.Module) and not isinstance(models, nn.ModuleList)
+    found = [] if is_one else list(models or ())
     if len(found) != count or not all(isinstance(model, nn.Module) for model in found):
         raise ValueError(f"A learner's fit must return a list with an nn.Module for each sample, not {models!r:.80}")
     return found
@@ -43,40 +45,52 @@ def diverged(train_scores: np.ndarray) -> bool:
 
 def of_optimal(sample: Sample) -> dict[str, float]:
     """The optimal classifier's measures, which all of a sample's runs share."""
-    z, optimal = sample.probe.z, optimal_scores(sample)
-    values = {"reliance": measures.reliance(optimal, z), "angle": measures.boundary_angle(optimal, z)}
-    if measures.is_binary(z):
-        values |= measures.congruence(optimal, z)
+    values = _on_probes(optimal_scores(sample), sample)
     return {f"optimal_{name}": value for name, value in values.items()}
 
 
-def of_model(learner: Learner, model: nn.Module, sample: Sample, optimal: dict[str, float], device: str) -> Record:
-    """A run's status, decisions and measures."""
+def record_of(run: Run, model: nn.Module, sample: Sample, optimal: dict[str, float], device: str) -> Record:
+    """What a store keeps of a run: what it was, and its status, decisions and measures."""
     from shortcut.learners.scoring import scores_of_each
 
-    z, values = sample.probe.z, dict(optimal)
     train, val, probe = scores_of_each(model, [sample.train.x, sample.val.x, sample.probe.x], device)
-    record: Record = {"status": "diverged", "probes": len(z), "decisions": None}
+    record = {
+        "key": run.key,
+        "task": run.task_description,
+        "learner": run.learner_description,
+        "seed": run.seed,
+        "status": "diverged",
+        "probes": len(probe),
+        "decisions": None,
+    }
+    values = dict(optimal)
     if not diverged(train) and np.isfinite(val).all() and np.isfinite(probe).all():
-        record |= {"status": "ok", "decisions": base64.b64encode(np.packbits(probe > 0).tobytes()).decode()}
-        values |= {
-            "reliance": measures.reliance(probe, z),
-            "angle": measures.boundary_angle(probe, z),
-            "train_accuracy": measures.accuracy(train, sample.train.y),
-            "val_accuracy": measures.accuracy(val, sample.val.y),
-            "train_mse": float(np.mean((train - sample.train.y) ** 2)),
-        }
-        if measures.is_binary(z):
-            values |= measures.congruence(probe, z)
-        values |= {name: float(value) for name, value in learner.measure(model, sample, device).items()}
-    return record | {"measures": {name: value for name, value in values.items() if np.isfinite(value)}}
+        record["status"] = "ok"
+        record["decisions"] = base64.b64encode(np.packbits(probe > 0).tobytes()).decode()
+        values |= _on_probes(probe, sample)
+        values["train_accuracy"] = measures.accuracy(train, sample.train.y)
+        values["val_accuracy"] = measures.accuracy(val, sample.val.y)
+        values["train_mse"] = np.mean((train - sample.train.y) ** 2)
+        values |= declared(run.learner).measure(model, sample, device)
+    record["measures"] = {name: float(value) for name, value in values.items() if np.isfinite(float(value))}
+    if run.early_epoch is not None:
+        record["epoch"] = run.epoch
+    return record
+
+
+def _on_probes(scores: np.ndarray, sample: Sample) -> dict[str, float]:
+    z = sample.probe.z
+    values = {"reliance": measures.reliance(scores, z), "angle": measures.boundary_angle(scores, z)}
+    if measures.is_binary(z):
+        values |= measures.congruence(scores, z)
+    return values
 
 
 def of_own(function: Callable[[Any, Sample], Any], model: nn.Module, sample: Sample) -> float | None:
     """A user's measure; None if it is not finite. It gets copies, so that what it changes reaches no other."""
     found = function(copy.deepcopy(model).cpu().eval(), copy.deepcopy(sample))
-    found = found.detach() if hasattr(found, "detach") else found
-    if np.size(values := np.asarray(found)) != 1 or values.dtype.kind not in "biuf":
+    values = np.asarray(found.detach() if hasattr(found, "detach") else found)
+    if values.size != 1 or values.dtype.kind not in "biuf":
         raise TypeError(f"it must return one number, not {' '.join(repr(found).split()):.60}")
     return float(values.item()) if np.isfinite(values).all() else None
 

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from shortcut.learners.learner import training_of
-from shortcut.runs import sweep
 from shortcut.runs.behaviour import differing, only_measures
 from shortcut.runs.run import Run
 from shortcut.runs.store import keys
-from shortcut.runs.store.shards import Record, Store
+from shortcut.runs.store.shards import Folder, Record, Store
+from shortcut.runs.table import result_row, with_settings
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,15 @@ class Held(NamedTuple):
 
 def held(store: Store) -> list[Held]:
     """A store's runs in order. Records of one run are joined, unless its code behaved otherwise for them."""
-    found = [
-        (origin["created"], path.stat().st_mtime_ns, record)
-        for path in store.shards()
-        for record, origin in store.read_shard(path)
-    ]
+    dated = []
+    for path in store.shards():
+        written = path.stat().st_mtime_ns
+        dated += [((origin["created"], written), record) for record, origin in store.read_shard(path)]
     versions: dict[str, list[Record]] = defaultdict(list)
-    for *_, record in sorted(found, key=lambda item: item[:2]):
+    for _, record in sorted(dated, key=lambda item: item[0]):
         known = versions[record["key"]]
-        parts = differing(known[-1].get("check", {}), record.get("check", {})) if known else set()
-        if known and only_measures(parts):
-            known[-1] |= {"own": known[-1].get("own", {}) | record.get("own", {})}
+        if known and only_measures(differing(known[-1].get("check", {}), record.get("check", {}))):
+            known[-1]["own"] = known[-1].get("own", {}) | record.get("own", {})
         else:
             known.append(record)
 
@@ -52,21 +50,25 @@ def held(store: Store) -> list[Held]:
     def rebuilt(text: str) -> tuple[Any, keys.Description]:
         given = loads(text)
         value = keys.rebuild(given)
-        return (Own(given["name"], given["fingerprint"]), given) if value is None else (value, keys.describe(value))
+        if value is None:
+            return Own(given.get("name", given["kind"]), given.get("fingerprint", "")), given
+        return value, keys.describe(value)
 
-    def of(record: Record, superseded: bool) -> Held:
-        (task, of_task), (learner, of_learner) = (rebuilt(dumps(record[part])) for part in ("task", "learner"))
-        seed, epoch = record["seed"], record.get("epoch")
-        run = Run(task, learner, seed, of_task, of_learner, keys.key(of_task, of_learner, seed, epoch), epoch)
-        return Held(run, record, superseded or run.key != record["key"])
-
-    def order(one: Held) -> tuple[Any, ...]:
-        return dumps(one.record["task"]), dumps(one.record["learner"]), one.run.seed, one.record.get("epoch", 1e9)
-
-    return sorted((of(record, record is not known[-1]) for known in versions.values() for record in known), key=order)
+    found = []
+    for known in versions.values():
+        for record in known:
+            task, task_description = rebuilt(dumps(record["task"]))
+            learner, learner_description = rebuilt(dumps(record["learner"]))
+            run = Run(task, learner, record["seed"], task_description, learner_description, record.get("epoch"))
+            found.append(Held(run, record, outdated=record is not known[-1] or run.key != record["key"]))
+    return sorted(found, key=_order)
 
 
-def stored(store: sweep.Folder, decisions: bool = False) -> pd.DataFrame:
+def _order(one: Held) -> tuple[Any, ...]:
+    return dumps(one.record["task"]), dumps(one.record["learner"]), one.run.seed, one.record.get("epoch", 1e9)
+
+
+def stored(store: Folder, decisions: bool = False) -> pd.DataFrame:
     """Every run in a store, with the columns of `sweep`. Nothing is trained.
 
     A user's own task or learner has its name and a `fingerprint` of its code, in place of its settings.
@@ -76,16 +78,26 @@ def stored(store: sweep.Folder, decisions: bool = False) -> pd.DataFrame:
     Args:
         store: the folder.
         decisions: add a column with each run's ±1 decisions on the probes.
+
+    Example:
+        >>> import shortcut as sc
+        >>> model = sc.MLP(depth=1, training=sc.Training(epochs=2))
+        >>> _ = sc.sweep(sc.Vectors(), model, seeds=2, store="my-runs", workers=1)
+        >>> sc.stored("my-runs").seed.tolist()
+        [0, 1]
     """
     found = held(Store(store))
     if not found:
         raise ValueError(f"There are no runs in {store}")
-    runs = [replace(one.run, key=str(row)) for row, one in enumerate(found)]
-    if any(run.epoch is not None for run in runs):
-        ends = [getattr(training_of(run.learner), "epochs", None) for run in runs]
-        runs = [replace(run, epoch=end) if run.epoch is None else run for run, end in zip(runs, ends, strict=True)]
-    table = sweep.table(runs, {run.key: one.record for run, one in zip(runs, found, strict=True)}, decisions)
-    own = [{name.rpartition(":")[0]: value for name, value in one.record.get("own", {}).items()} for one in found]
+    has_checkpoints = any(one.run.epoch is not None for one in found)
+    results = []
+    own = []
+    for run, record, _ in found:
+        if has_checkpoints and run.epoch is None:
+            run = replace(run, epoch=getattr(training_of(run.learner), "epochs", None))
+        results.append(result_row(run, record, decisions))
+        own.append({name.rpartition(":")[0]: value for name, value in record.get("own", {}).items()})
+    table = with_settings([one.run for one in found], results)
     measured = pd.DataFrame(own, table.index, dtype=float)
     table = table.join(measured.rename(columns=lambda name: f"measure_{name}" if name in table else name))
     return table.assign(outdated=[one.outdated for one in found])

@@ -1,9 +1,10 @@
 """Progress from inside stacks. Each one under way keeps a small file up to date, whichever process it is in."""
 
+import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,12 +12,14 @@ from shortcut.learners import pulse
 from shortcut.progress import Progress
 
 SECONDS = 0.5
+OVERHEAD = 5e9  # operations that are as slow as the sampling, steps and measures of even the smallest run
 
 
 @contextmanager
 def reporting(folder: str | None, name: str, count: int) -> Iterator[None]:
     """Write how many of a stack's runs are done, in fractions. A worker on another machine has no such folder."""
-    done, due = 0.0, time.monotonic() + SECONDS
+    done = 0.0
+    due = time.monotonic() + SECONDS
 
     def listen(runs: float) -> None:
         nonlocal done, due
@@ -40,32 +43,39 @@ class Tracker:
 
     def __init__(self, work: Mapping[str, float]) -> None:
         # Runs count by their work, or a sweep that starts with its largest would seem to need hours.
-        mean, all_known = sum(work.values()) / len(work), all(work.values())
-        self._weights = {key: own / mean if all_known else 1.0 for key, own in work.items()}
-        self._finished = self._shown = 0.0
-        self._folder = tempfile.TemporaryDirectory(prefix="shortcut-progress-", ignore_cleanup_errors=True)
-        self.folder, self._progress, self._closed = self._folder.name, Progress(len(work)), threading.Event()
+        if not all(work.values()):
+            work = dict.fromkeys(work, 0)
+        mean = OVERHEAD + sum(work.values()) / len(work)
+        self._weights = {key: (OVERHEAD + own) / mean for key, own in work.items()}
+        self._finished = 0.0
+        self._shown = 0.0
+        self.folder = tempfile.mkdtemp(prefix="shortcut-progress-")
+        self._progress = Progress(len(work))
+        self._closed = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
 
-    def finish(self, keys: Iterable[str]) -> None:
-        """Count these runs as done."""
-        self._finished += sum(self._weights.get(key, 0) for key in keys)
+    def finish(self, key: str) -> None:
+        """Count a run as done."""
+        self._finished += self._weights.get(key, 0)
 
     def _watch(self) -> None:
         while not self._closed.wait(SECONDS):
-            done = self._finished
-            for file in Path(self.folder).glob("*"):
-                with suppress(OSError, ValueError):  # it is being written, or has just gone
-                    done += float(file.read_text()) * self._weights.get(file.name, 0)
-            if done > self._shown:
-                self._progress.advance(done - self._shown)
-                self._shown = done
+            self._show()
+
+    def _show(self) -> None:
+        done = self._finished
+        for file in Path(self.folder).glob("*"):
+            with suppress(OSError, ValueError):  # it is being written, or has just gone
+                done += float(file.read_text()) * self._weights.get(file.name, 0)
+        if done > self._shown:
+            self._progress.advance(done - self._shown)
+            self._shown = done
 
     def close(self) -> None:
         """Stop showing it."""
         self._closed.set()
         self._thread.join()
-        self._progress.advance(max(0, self._finished - self._shown))
+        self._show()
         self._progress.close()
-        self._folder.cleanup()
+        shutil.rmtree(self.folder, ignore_errors=True)

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from shortcut import checks
-from shortcut.runs import sweep
 from shortcut.runs.measuring import decisions_of, measures_of
+from shortcut.runs.plan import MAX_RUNS
+from shortcut.runs.run import Run
 from shortcut.runs.runner import Runner
 from shortcut.runs.store import keys
 from shortcut.runs.store.shards import Record, Store
 from shortcut.runs.stored import Own, held
+from shortcut.runs.table import table
 
 # Another processor rounds differently, and SGD on a deep network magnifies that, in a few runs greatly.
 # So each run is held to a tolerance, a share of them may miss it, and none may be far off.
@@ -37,9 +39,8 @@ class Report:
         """Whether the store is sound, and enough of the sample agrees with it."""
         if self.problems or self.runs.empty:
             return False
-        return bool(
-            self.runs["agrees"].mean() >= 1 - MISSES_ALLOWED and not (self.runs["differ"] > WORST_ALLOWED).any()
-        )
+        far_off = (self.runs["differ"] > WORST_ALLOWED).any()
+        return bool(self.runs["agrees"].mean() >= 1 - MISSES_ALLOWED and not far_off)
 
     def __str__(self) -> str:
         lines = list(self.problems)
@@ -53,51 +54,65 @@ class Report:
             lines.append(f"{self.runs['agrees'].sum()} of {len(self.runs)} agree.")
         if self.unchecked:
             lines.append(
-                f"Unchecked: {self.unchecked:,} runs that need real data, weights, or a user's or a chapter's own code."
+                f"Unchecked: {self.unchecked:,} runs that need real data, pretrained weights or a user's own code."
             )
         return "\n".join([*lines, "Passed." if self.passed else "Failed."])
 
 
 def verify(store: Store, count: int, seed: int, device: str = "auto") -> Report:
-    """Retrain `count` runs, drawn at random.
-
-    A learner's share is the square root of its number of runs, so that neither one large grid nor many small
-    ones fill the sample.
-    """
-    checks.whole("runs", count, 1, sweep.MAX_RUNS)
+    """Retrain `count` runs, drawn at random from those that need no download and no user's code."""
+    checks.whole("runs", count, 1, MAX_RUNS)
+    checks.whole("seed", seed, 0, 2**63)
     with warnings.catch_warnings(record=True) as skipped:
         warnings.simplefilter("always")
         found = held(store)
     problems = [str(warning.message) for warning in skipped]
     if not found and not problems:
         raise ValueError(f"There are no runs in {store.folder}")
-    by_learner, records = defaultdict(list), {}
-    unchecked = outdated = 0
-    for run, record, superseded in found:
-        parts = run.task, run.learner
-        if any(isinstance(part, Own) for part in parts) or not all(asset.present for asset in keys.assets(*parts)):
-            unchecked += 1
-        elif superseded:
-            outdated += 1
-        else:
-            by_learner[run.learner].append(run)
-            records[run.key] = record
+    checkable = [one for one in found if _can_be_retrained(one.run)]
+    outdated = sum(one.outdated for one in checkable)
     if outdated:
         problems.append(f"{outdated:,} runs were made by another version of their method.")
-    rng = np.random.default_rng(checks.whole("seed", seed, 0, 2**63))
-    turns = [
-        ((turn + rng.random()) / np.sqrt(len(group)), run)
-        for group in by_learner.values()
-        for turn, run in zip(rng.permutation(len(group)), group, strict=True)
-    ]
-    sample = [run for _, run in sorted(turns, key=lambda item: item[0])[:count]]
+    records = {one.run.key: one.record for one in checkable if not one.outdated}
+    sample = in_drawing_order([one.run for one in checkable if not one.outdated], seed)[:count]
     again = Runner(device=device).records(sample)
     comparison = pd.DataFrame([_compare(records[run.key], again[run.key]) for run in sample])
-    return Report(pd.concat([sweep.table(sample, records), comparison], axis="columns"), problems, unchecked)
+    runs = pd.concat([table(sample, records), comparison], axis="columns")
+    return Report(runs, problems, unchecked=len(found) - len(checkable))
+
+
+def _can_be_retrained(run: Run) -> bool:
+    if isinstance(run.task, Own) or isinstance(run.learner, Own):
+        return False
+    return all(asset.present for asset in keys.assets(run.task, run.learner))
+
+
+def in_drawing_order(runs: list[Run], seed: int) -> list[Run]:
+    """The runs at random, but beginning with one for each kind of task and learner.
+
+    After those, a learner's share is the square root of its number of runs, so that neither one large grid nor many
+    small ones fill the sample.
+    """
+    rng = np.random.default_rng(seed)
+    by_learner = defaultdict(list)
+    for run in runs:
+        by_learner[run.learner].append(run)
+    turns = {}
+    for group in by_learner.values():
+        places = rng.permutation(len(group)) + rng.random(len(group))
+        turns.update(zip(group, places / np.sqrt(len(group)), strict=True))
+    seen: set[str] = set()
+    for run in sorted(runs, key=turns.__getitem__):
+        kinds = keys.kinds(run.task_description) | keys.kinds(run.learner_description)
+        if kinds - seen:
+            seen |= kinds
+            turns[run] = -1
+    return sorted(runs, key=turns.__getitem__)
 
 
 def _compare(old: Record, new: Record) -> dict[str, Any]:
-    before, after = measures_of(old), measures_of(new)
+    before = measures_of(old)
+    after = measures_of(new)
     finished = old["status"] == new["status"] == "ok"
     differ = float(np.mean(decisions_of(old) != decisions_of(new))) if finished else np.nan
     close = all(

@@ -1,6 +1,7 @@
 """A change that no fingerprint finds is still never served an old run."""
 
 import importlib
+import pickle
 import sys
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from numpy.random import default_rng
 from scipy.stats import norm
 
 import shortcut as sc
-from shortcut.runs import behaviour, runner, stacks, sweep
+from shortcut.runs import behaviour, runner, sending, stacks, sweep
 from shortcut.runs.store import keys
 from shortcut.runs.store.shards import Store
 
@@ -100,7 +101,7 @@ def test_a_worker_with_other_code_stores_nothing(mine, tmp_path, monkeypatch):
         monkeypatch.setattr(runner, "train", real)
         with monkeypatch.context() as there:
             there.setenv("CHANGED", "forward")
-            finished = stacks.train_stack(stacks.trainings(runs), "cpu", sent=True)
+            finished = stacks.train_stack(stacks.trainings(runs), "cpu", checker=behaviour.Checker())
         yield finished
 
     real, expected = runner.train, mine.study("forward", None)
@@ -116,14 +117,14 @@ def test_a_worker_draws_each_sample_once_and_tries_a_sweeps_code_once(mine, tmp_
 
     def checks(some, folder):
         (tmp_path / folder).mkdir(exist_ok=True)
-        finished = stacks.train_stack(stacks.trainings(some), "cpu", str(tmp_path / folder), sent=True)
+        finished = sending.train_packed(pickle.dumps(stacks.trainings(some)), lambda: "cpu", str(tmp_path / folder))
         return [record["check"] for record in finished.records]
 
     checks(runs[:2], "one")
     drawn.clear()
     found = checks(runs[2:], "one")
     assert drawn == [2, 3]
-    assert found == [*map(behaviour.Behaviour().of, runs[2:])]
+    assert found == [*map(behaviour.Checker().of, runs[2:])]
     monkeypatch.setenv("CHANGED", "forward")
     assert "start" in behaviour.differing(found[0], checks(runs[2:], "another")[0])
 

@@ -11,7 +11,7 @@ import pytest
 from torch import nn
 
 import shortcut as sc
-from shortcut.runs import cluster, packing, sweep
+from shortcut.runs import cluster, sending, sweep
 from shortcut.runs.store.shards import Store
 
 # Dask leaves sockets and tasks to the garbage collector when its scheduler dies.
@@ -90,6 +90,22 @@ def test_the_table_is_the_local_one_through_a_killed_worker_and_a_lost_scheduler
     assert sorted(record["seed"] for record, _ in store.read()) == list(range(seeds))
 
 
+def test_a_sweep_whose_workers_are_all_gone_says_so_and_stops(dask, task, tmp_path, wait_for, monkeypatch, capsys):
+    address, _, workers = dask
+    monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 1)
+    mine = sc.Network(build, training=sc.Training(epochs=20))
+    store = Store(tmp_path / "store")
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(sc.sweep, task, mine, 5000, store.folder, client=address)
+        wait_for(lambda: store.shards() or running.done())
+        for worker in workers:
+            worker.kill()
+        with pytest.raises(OSError, match="no worker for 1 s"):
+            running.result(300)
+    assert "no worker left" in capsys.readouterr().err
+    assert len(sc.stored(store.folder)) >= 1
+
+
 def test_an_address_where_nothing_listens_is_refused(task, small, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
     with socket.socket() as reserved:
@@ -102,7 +118,7 @@ def test_an_address_where_nothing_listens_is_refused(task, small, monkeypatch):
 
 def test_a_worker_with_another_version_of_a_method_refuses(task, small, monkeypatch):
     runs = sweep.plan(task, small, 1)
-    packed = packing.Packer(runs).pack([runs])
+    packed = sending.Sender(runs, lambda: "cpu", None).pack([runs])
     monkeypatch.setattr(sc.MLP, "METHOD_VERSION", 99)
     with pytest.raises(ValueError, match="another version of MLP"):
-        cluster._train_packed(packed, "cpu")
+        sending.train_packed(packed, lambda: "cpu", None)

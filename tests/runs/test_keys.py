@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import shortcut as sc
+from shortcut import registry
 from shortcut.runs.store import keys
 from shortcut.runs.sweep import plan
 
@@ -51,7 +52,7 @@ def test_equal_settings_share_a_key():
 def test_a_new_field_at_its_default_changes_no_key(monkeypatch):
     before = key()
     later = make_dataclass("MLP", [("later", float, field(default=0.0))], bases=(sc.MLP,), frozen=True)
-    monkeypatch.setattr(sc, "MLP", later)
+    monkeypatch.setitem(registry.KINDS, later, "MLP")
     assert key(learner=later()) == before != key(learner=later(later=0.1))
 
 

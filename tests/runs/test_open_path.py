@@ -187,7 +187,7 @@ def test_a_measure_that_raises_costs_no_run(task, tmp_path):
 def test_columns_never_collide():
     runs = sc.sweep(Fragile(1), replace(PLAIN, bias=False), 1)
     assert runs.columns.is_unique
-    assert runs.loc[0, ["dropout", "learner_dropout", "bias_terms"]].tolist() == [0.5, 0, False]
+    assert runs.loc[0, ["task_dropout", "dropout", "bias_terms"]].tolist() == [0.5, 0, False]
 
 
 def test_a_summary_is_students_interval_over_seeds():

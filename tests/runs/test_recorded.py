@@ -10,7 +10,6 @@ import shortcut as sc
 from shortcut.book.execution import preflight
 from shortcut.book.plans import FIRST_FRESH_SEED
 from shortcut.book.project import Project
-from shortcut.book.site.record import kept
 from shortcut.learners.steps import dense
 from shortcut.runs import workers
 from shortcut.runs.store.shards import Store
@@ -39,7 +38,7 @@ def cheap(recorded, tmp_path_factory):
 def test_they_are_exactly_the_standard_books_and_small(root, recorded):
     chapters = [preflight.design(source, {}) for source in Project(root).chapters()]
     wanted = {run.key for chapter in chapters for plan in chapter.plans for run in plan.runs}
-    assert sorted(record["key"] for record, _ in recorded.read()) == sorted(wanted | kept(recorded))
+    assert sorted(record["key"] for record, _ in recorded.read()) == sorted(wanted)
     assert sum(path.stat().st_size for path in recorded.shards()) < 5e6
 
 

@@ -84,3 +84,15 @@ def test_bad_input_stops_before_training(task, small, trained, changes, message)
     with pytest.raises(ValueError, match=message):
         sc.sweep(**{"tasks": [task], "learners": [small], "seeds": 1} | changes)
     assert not trained
+
+
+def test_a_task_and_a_measure_that_use_global_generators_depend_on_the_seed_alone(small):
+    class Careless:
+        def sample(self, seed):
+            return sc.Vectors(train_size=64, val_size=8, dimension=4).sample(np.random.randint(10**6))  # noqa: NPY002
+
+    measures = {"drawn": lambda model, sample: np.random.rand()}  # noqa: NPY002
+    together = sc.sweep(Careless(), small, 3, workers=1, measures=measures)
+    alone = sc.sweep(Careless(), small, [2], workers=1, measures=measures)
+    assert together.train_mse.nunique() == together.drawn.nunique() == 3
+    pd.testing.assert_frame_equal(together[2:].reset_index(drop=True), alone)

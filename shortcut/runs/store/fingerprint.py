@@ -24,7 +24,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shortcut import checks
+from shortcut import registry
 from shortcut.data.assets import Asset
 from shortcut.learners.learner import innermost
 from shortcut.tasks.sample import Probe, Split
@@ -46,7 +46,8 @@ class Fingerprint:
 
     def __init__(self, root: Any) -> None:
         self.modules: dict[str, ModuleType] = {}
-        self.foreign, self.unreadable = False, ""
+        self.foreign = False
+        self.unreadable = ""
         self._versioned = getattr(root, "version", None) is not None
         self._hash = hashlib.sha256()
         self._seen: dict[int, tuple[int, Any]] = {}  # holds each value, so that no id is reused
@@ -62,8 +63,9 @@ class Fingerprint:
 
     def _is_users(self, name: str | None) -> bool:
         module = sys.modules.get(name or "")
-        package, file = (name or "").partition(".")[0], getattr(module, "__file__", None)
-        installed = (file or "").startswith(_INSTALLED)
+        package = (name or "").partition(".")[0]
+        file = getattr(module, "__file__", None) or ""
+        installed = file.startswith(_INSTALLED)
         if package in _LIBRARIES and (package == "shortcut" or installed or not file):
             return False
         self.foreign = True
@@ -146,7 +148,7 @@ class Fingerprint:
                 if isinstance(value, Split | Probe) and field.name == "x" and setting.dtype == np.int64:
                     # Integers were once cast to floats, and keep those keys.
                     setting = setting.astype(np.float32) if np.abs(setting).max() <= 2**24 else setting
-                if type(setting) is not type(field.default) or setting != field.default:
+                if not _is_default(setting, field):
                     self._add((field.name, setting))
             return
         if self._is_users(type(value).__module__) and type(value).__base__ is object:
@@ -162,7 +164,7 @@ class Fingerprint:
 
     def _add_class(self, cls: type) -> None:
         if not self._is_users(cls.__module__):
-            self._write(cls.__name__, getattr(cls, "METHOD_VERSION", None))
+            self._write(registry.KINDS.get(cls, cls.__name__), getattr(cls, "METHOD_VERSION", None) or None)
             return
         self._add((cls.__qualname__, cls.__bases__))
         for name, member in vars(cls).items():
@@ -178,8 +180,8 @@ class Fingerprint:
                 self._add((name, member) if self._is_users(member.__globals__.get("__name__")) else name)
 
     def _add_function(self, function: FunctionType) -> None:
-        code, scope = function.__code__, function.__globals__
-        if not self._is_users(scope.get("__name__")):
+        code = function.__code__
+        if not self._is_users(function.__globals__.get("__name__")):
             self._add((function.__qualname__, getattr(function, "__wrapped__", None)))
             return
         try:
@@ -201,16 +203,25 @@ class Fingerprint:
                 reached += [vars(value)[name] for name in names if name in vars(value)]
 
 
+def _is_default(setting: Any, field: dataclasses.Field) -> bool:
+    return type(setting) is type(field.default) and setting == field.default
+
+
 def _without_extras(value: Any, state: Any) -> Any:
-    """An object's attributes, less cached properties, and our base class's added settings at their defaults."""
+    """An object's attributes, less cached properties, and our base class's keyword-only settings at their defaults.
+
+    A new setting of ours is keyword-only, and so changes the key of no user's subclass.
+    """
     if not isinstance(state, dict) or not state:
         return state
     kind = type(value)
     extras = {name for name in state if isinstance(getattr(kind, str(name), None), functools.cached_property)}
     for base in kind.__mro__:
         if base.__module__.startswith("shortcut.") and dataclasses.is_dataclass(base):
-            ours = {field.name for field in checks.keyword_only(value, base)}
-            extras |= ours - set(checks.added(value, base))
+            for field in dataclasses.fields(base):
+                inherited = field.kw_only and value.__dataclass_fields__[field.name] is field
+                if inherited and _is_default(getattr(value, field.name), field):
+                    extras.add(field.name)
     if not extras:
         return state
     return {name: part for name, part in state.items() if name not in extras} or None
@@ -239,7 +250,8 @@ def _reached(function: FunctionType, blocks: list[CodeType]) -> Iterator[Any]:
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in scope:
                 yield scope[step.argval]
             elif step.opname == "IMPORT_NAME":
-                level, members = steps[index - 2].argval, steps[index - 1].argval
+                level = steps[index - 2].argval
+                members = steps[index - 1].argval
                 with contextlib.suppress(ImportError):
                     importlib.__import__(step.argval, scope, None, members, level)
                     yield importlib.import_module("." * level + step.argval, scope.get("__package__"))

@@ -28,9 +28,11 @@ SUFFIX = ".jsonl.gz"
 MAX_SHARD_BYTES = 2**28  # once decompressed
 
 # A small shard's name holds the start of each of its keys, so that a lookup need not open it.
-MOST_NAMED, PREFIX = 8, 6
+MOST_NAMED = 8
+PREFIX = 6
 NAMED = re.compile(rf"[0-9a-f]{{20}}((?:-[0-9a-f]{{{PREFIX}}})+){re.escape(SUFFIX)}")
 
+Folder = str | os.PathLike[str]
 Record = dict[str, Any]
 Provenance = dict[str, Any]
 _version = cache(version)
@@ -54,7 +56,7 @@ def provenance(device: str) -> Provenance:
 class Store:
     """A folder of runs. It is made on the first write."""
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
+    def __init__(self, folder: Folder) -> None:
         if not isinstance(folder, str | os.PathLike):
             raise ValueError(f"store must be the path of a folder, not {folder!r}")
         self.folder = Path(folder).expanduser()
@@ -73,8 +75,10 @@ class Store:
 
     def read(self, keys: Collection[str] | None = None) -> Iterator[tuple[Record, Provenance]]:
         """The runs with these keys, or all."""
+        if keys is not None and not keys:
+            return
         prefixes = {key[:PREFIX] for key in keys or ()}
-        for name in self._names() if keys is None or keys else ():
+        for name in self._names():
             named = NAMED.fullmatch(name)
             if keys is None or not named or not prefixes.isdisjoint(named[1].split("-")):
                 yield from self.read_shard(self.folder / name, keys)
@@ -132,7 +136,9 @@ def _parse(path: Path, keys: Collection[str] | None) -> list[tuple[Record, Prove
         # Damage can garble a key and leave the header readable, so a small file is always checked to its end.
         if keys is not None and len(header["keys"]) > MOST_NAMED and not any(key in keys for key in header["keys"]):
             return []
-        body = b"".join(iter(lambda: file.read(2**20) if file.tell() <= MAX_SHARD_BYTES else b"", b""))
+        body = bytearray()
+        while len(body) <= MAX_SHARD_BYTES and (piece := file.read(2**20)):
+            body += piece
     if len(body) > MAX_SHARD_BYTES:
         raise ValueError(f"it unpacks to more than {MAX_SHARD_BYTES // 2**20} MB")
     if hashlib.sha256(body).hexdigest() != header["sha256"]:
