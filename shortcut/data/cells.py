@@ -1,4 +1,4 @@
-"""What a column's cells mean, however they are spelt: categories, identities, numbers and counts."""
+"""What a table's cells mean, however they are spelt, and how they are written back safely."""
 
 import re
 import unicodedata
@@ -14,14 +14,22 @@ MISSING = {"", "na", "n/a", "nan", "null", "<na>", "nat", "#n/a", "#nv", "#div/0
 # Among words these may be values, as "none" is for a kind of marking.
 MISSING_AMONG_NUMBERS = {"none", "-", "–", "—", "?", "."}
 TRUTH = {"true": 1.0, "false": 0.0}
-NUMBER = re.compile(r"'?[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+NUMBER = re.compile(r"(?!\d{16,}$)'?[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")  # a float would round a longer code
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ’]\d{3})+")
+# After a sign, a number, a telephone number or a row of dashes runs nothing. After @, only a call or a link does.
+FORMULA = re.compile(r"(?is)\s*(=.|@.*[(|!]|[+-](?!([\d\s().,/%-]*|[\d.,]+e[+-]?\d+|inf)$))")
 
 Key = float | str
 
 
 class Categories(NamedTuple):
-    """Each row's place among the values, or −1 where it has none; each value's meaning and usual spelling."""
+    """A column of categories.
+
+    Attributes:
+        codes: Each row's place among the values, or −1 where it has none.
+        keys: Each value's meaning, by which it is compared.
+        names: Each value's usual spelling.
+    """
 
     codes: np.ndarray
     keys: list[Key]
@@ -29,29 +37,38 @@ class Categories(NamedTuple):
 
 
 def where(column: pd.Series, row: int) -> str:
-    """A cell's place, for a message."""
+    """Name a cell's place, for a message."""
     unit = "line" if column.index.name == "line" else "row"
-    return f"{unit} {column.index[row : row + 1].tolist()[0]!r} of {column.name!r}"
+    return f"{unit} {column.index[row]} of {column.name!r}"
+
+
+def example(column: pd.Series, rows: Any) -> str:
+    """Name the first of the cells that a mask marks, with its place: `'cat' in line 3 of 'y'`."""
+    row = rows.argmax()
+    return f"{str(column.iat[row])[:40]!r} in {where(column, row)}"
+
+
+def spelling(value: Any) -> str:
+    """Give a value's text without stray spaces, or the quote that `inert` may have put before it."""
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return " ".join(re.sub("^'(?=[=+@-])|[\u200b\ufeff]", "", text).split())
 
 
 def folded(value: Any) -> str:
-    """A value's text, whatever its case and spacing."""
-    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    return " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").casefold().split()).replace("−", "-")
-
-
-def unquoted(text: str) -> str:
-    """Some text without the quote that `inert` may have put before it."""
-    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
+    """Give a value's text, whatever its case and spacing."""
+    return unicodedata.normalize("NFKC", spelling(value)).casefold().replace("−", "-")
 
 
 def meaning(value: Any) -> Key:
-    """One key for `1`, `1.0`, `1,0` and `TRUE`, and one for a word in any case."""
-    text = unquoted(folded(value))
-    return float(text.lstrip("'").replace(",", ".")) + 0.0 if NUMBER.fullmatch(text) else TRUTH.get(text, text)
+    """Give one key for `1`, `1.0`, `1,0` and `TRUE`, and one for a word in any case."""
+    text = folded(value)
+    if NUMBER.fullmatch(text):
+        return float(text.lstrip("'").replace(",", ".")) + 0.0  # which turns −0 into 0
+    return TRUTH.get(text, text)
 
 
-def _distinct(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
+def distinct(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    """Give each row's place among a column's distinct cells, or −1 for a null, and those cells."""
     try:
         codes, values = pd.factorize(column)
     except (TypeError, NotImplementedError):
@@ -59,62 +76,82 @@ def _distinct(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
     return codes, values.tolist()
 
 
-def _code(text: str, decimal: bool) -> str:
-    """What tells apart codes that are equal as numbers, as `1.10` is to `1.1`, `1,000` to `1` and `007` to `7`."""
+def meanings(values: list[Any]) -> list[Key]:
+    """Give the meanings of some distinct cells. Where two codes are equal only as numbers, the unusual one is a word.
+
+    So `1.10` is kept apart from `1.1`, `1,000` from `1`, and `007` from `7`.
+    """
+    keys = list(map(meaning, values))
+    if len(set(keys)) == len(keys):
+        return keys
+    texts = list(map(folded, values))
+    decimal = any(re.fullmatch(r"-?0[.,]\d{3}", text) for text in texts)
+    forms = [(key, _unusual(text, decimal)) for key, text in zip(keys, texts, strict=True)]
+    count = Counter(key for key, _ in set(forms))
+    return [form if form and count[key] > 1 else key for key, form in forms]
+
+
+def _unusual(text: str, decimal: bool) -> str:
+    """Give a number's text if it is not how that number is usually written, and otherwise nothing."""
     if GROUPED.fullmatch(text) and text.endswith("0") and not decimal:
         return text
-    plain = re.sub(r"\.0*$", "", re.sub(r"^(-?)\.", r"\g<1>0.", text.lstrip("'+").replace(",", ".")))
-    return "" if "e" in plain or plain in ("-0", f"{float(plain):.15g}") else plain
-
-
-def spellings(column: pd.Series) -> tuple[np.ndarray, list[Any], list[Key]]:
-    """Each row's place among the distinct cells, those cells, and their meanings.
-
-    Where two codes are equal only as numbers, the unusual one stays a word.
-    """
-    codes, values = _distinct(column)
-    meanings = [meaning(value) for value in values]
-    if len(set(meanings)) < len(meanings):
-        texts = list(map(folded, values))
-        decimal = any(re.fullmatch(r"-?0[.,]\d{3}", text) for text in texts)
-        marks = [_code(text, decimal) if NUMBER.fullmatch(text) else "" for text in texts]
-        forms = list(zip(meanings, marks, strict=True))
-        count = Counter(key for key, _ in set(forms))
-        meanings = [form if form and count[key] > 1 else key for key, form in forms]
-    return codes, values, meanings
+    plain = text.lstrip("'+").replace(",", ".")
+    # Zeros lead the number or end its fraction, and the fraction is not all zeros.
+    return plain if re.fullmatch(r"-?(0\d+(\.\d*)?|\d*\.\d*[1-9]\d*0)", plain) else ""
 
 
 def categories(column: pd.Series, kept: Collection[Key] = ()) -> Categories:
-    """A column's values in order: numbers first, then words. Those in `kept` are not missing, however they look."""
-    codes, values, meanings = spellings(column)
-    words = {key for key in meanings if isinstance(key, str)} - MISSING - MISSING_AMONG_NUMBERS
-    absent = (
-        MISSING if words or not any(isinstance(key, float) for key in meanings) else MISSING | MISSING_AMONG_NUMBERS
-    )
-    keys = sorted(set(meanings) - absent.difference(kept), key=lambda key: (isinstance(key, str), key))
-    places, names = {key: place for place, key in enumerate(keys)}, {}
-    for index in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(values)), kind="stable"):
-        key = meanings[index]
-        if key not in names:
-            spelt = " ".join(unicodedata.normalize("NFC", unquoted(str(values[index]))).split()) or "(blank)"
-            names[key] = spelt if isinstance(key, str) else spelt.title() if spelt.isalpha() else f"{key:.15g}"
-    recoded = np.array([*(places.get(key, -1) for key in meanings), -1], np.int32)[codes]
-    return Categories(recoded, keys, [names[key] for key in keys])
+    """Read a column's values, in order: numbers first, then words. Those in `kept` are never taken as missing."""
+    codes, values = distinct(column)
+    keys = meanings(values)
+    present = set(keys) - MISSING
+    if {type(key) for key in present - MISSING_AMONG_NUMBERS} == {float}:
+        present -= MISSING_AMONG_NUMBERS
+    ordered = sorted(present.union(kept), key=lambda key: (isinstance(key, str), key))
+    names: dict[Key, str] = {}
+    for place in np.argsort(-np.bincount(codes[codes >= 0]), kind="stable"):  # the commonest spelling first
+        names.setdefault(keys[place], _name(values[place], keys[place]))
+    return Categories(renumbered(codes, keys, ordered), ordered, [names[key] for key in ordered])
 
 
-def identities(column: pd.Series) -> np.ndarray:
-    """A number for each distinct id, or −1. Ids are not rounded as numbers are, so `1.1` is not `1.10`."""
-    codes, values = _distinct(column)
-    texts = (str(value).strip().casefold().removesuffix(".0").removesuffix(",0") for value in values)
-    merged, _ = pd.factorize(np.array([None if text in MISSING else text for text in texts], object))
-    return np.append(merged, -1)[codes]
+def renumbered(codes: np.ndarray, keys: list[Key], target: list[Key], absent: int = -1) -> np.ndarray:
+    """Turn places among `keys` into places among `target`. A key that is not there gets `absent`, and −1 stays."""
+    places = {key: place for place, key in enumerate(target)}
+    return np.array([*(places.get(key, absent) for key in keys), -1], np.int32)[codes]
+
+
+def _name(value: Any, key: Key) -> str:
+    text = unicodedata.normalize("NFC", spelling(value))
+    if isinstance(key, str):
+        return text or "(blank)"
+    return text.title() if text.isalpha() else f"{key:.15g}"
 
 
 def as_signs(column: pd.Series) -> pd.Series:
-    """0/1 or ±1, however a spreadsheet spelt it, as ±1; 0 for anything else."""
-    codes, keys, _ = categories(column)
-    signs: dict[Key, int] = {1: 1, 0: -1, -1: -1}
-    return pd.Series(np.array([*(signs.get(meaning(key), 0) for key in keys), 0])[codes], column.index)
+    """Read 0/1 or ±1, however a spreadsheet spelt it, as ±1. Anything else becomes 0."""
+    return column.map(meaning).map({1: 1, 0: -1, -1: -1}).fillna(0).astype(int)
+
+
+def inert(value: Any) -> Any:
+    """Put a quote before text that a spreadsheet would run as a formula."""
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """Write a table with every cell `inert`. Letters beyond ASCII get the byte-order mark that Excel needs."""
+    # Without the type, pandas would turn integers beside a blank into floats.
+    cells = np.frompyfunc(inert, 1, 1)(table.to_numpy(object))
+    text = pd.DataFrame(cells, columns=table.columns.map(inert), dtype=object).to_csv(index=False, lineterminator="\n")
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+# Moved to audits.inputs.numbers.
+def identities(column: pd.Series) -> np.ndarray:
+    """A number for each distinct id, or −1. Ids are not rounded as numbers are, so `1.1` is not `1.10`."""
+    codes, values = distinct(column)
+    texts = (str(value).strip().casefold().removesuffix(".0").removesuffix(",0") for value in values)
+    merged, _ = pd.factorize(np.array([None if text in MISSING else text for text in texts], object))
+    return np.append(merged, -1)[codes]
 
 
 def _unclear(texts: list[str], joined: str) -> int | None:
@@ -180,14 +217,3 @@ def counts(column: pd.Series) -> np.ndarray:
         row = int(bad.argmax())
         raise ValueError(f"In {where(column, row)}, {str(column.iat[row])[:40]!r} is not a whole number of rows")
     return found
-
-
-def inert(value: Any) -> Any:
-    """A cell to write. Text that a spreadsheet would run as a formula gets a leading quote."""
-    risky = isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) and not NUMBER.fullmatch(value)
-    return f"'{value}" if risky else value
-
-
-def as_csv(table: pd.DataFrame) -> bytes:
-    """A table's file, with every cell `inert`."""
-    return bytes(table.map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n"), "utf-8")

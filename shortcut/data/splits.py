@@ -1,14 +1,19 @@
 """A column that parts rows into those for training, for validation and for testing."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from shortcut.data import cells
 
-USUAL = {"train": ("train", "training"), "val": ("val", "valid", "validation", "dev"), "test": ("test", "testing")}
+USUAL: dict[str, set[cells.Key]] = {
+    "train": {"train", "training"},
+    "val": {"val", "valid", "validation", "dev"},
+    "test": {"test", "testing"},
+}
+NUMBERED: dict[str, set[cells.Key]] = {"train": {0}, "val": {1}, "test": {2}}
 
 
 class Splits(NamedTuple):
@@ -19,30 +24,46 @@ class Splits(NamedTuple):
     test: np.ndarray
 
 
-def read_splits(column: pd.Series, notes: list[str], values: Mapping[str, str | None] | None = None) -> Splits:
-    """Each part by its usual names, by 0, 1 and 2, or by `values`. Beside training rows, a lone other value is test."""
+def read_splits(
+    column: pd.Series,
+    notes: list[str],
+    values: Mapping[str, Any] | None = None,
+    needs_training: bool = True,
+) -> Splits:
+    """Find each part by its usual names, or by 0, 1 and 2. Beside training rows, a lone other value is the test.
+
+    Args:
+        column: Each row's part.
+        notes: A list to which what was assumed or left out is added.
+        values: For any of "train", "val" and "test", the value or the list of values that marks it, or None.
+        needs_training: Whether a column with no training rows is refused.
+    """
     codes, keys, names = cells.categories(column)
-    shown = ", ".join(repr(name[:40]) for name in names[:6])
-    given = {part: cells.meaning(value) for part, value in (values or {}).items() if value is not None}
-    usual: Mapping[str, tuple[cells.Key, ...]] = USUAL
-    if keys == [0, 1, 2] and all(key == Splits._fields.index(part) for part, key in given.items()):
-        usual = {"train": (0,), "val": (1,), "test": (2,)}
+    given = {}
+    free = set(keys)
+    for part, marks in (values or {}).items():
+        if marks is not None:
+            given[part] = set(map(cells.meaning, np.ravel(marks)))
+            if unknown := given[part] - free:
+                raise ValueError(
+                    f"The split {column.name!r} has no value {unknown.pop()!r} for the {part} rows. Its values are "
+                    f"{names[:6]}, and the training, validation and test rows need different ones."
+                )
+            free -= given[part]
+    usual = USUAL
+    if keys == [0, 1, 2] and all(marks == NUMBERED[part] for part, marks in given.items()):
+        usual = NUMBERED
         notes.append(f"In {column.name!r}, 0 was taken to mean training, 1 validation and 2 test.")
-    if absent := [key for key in given.values() if key not in keys]:
-        raise ValueError(f"The split {column.name!r} has no value {absent[0]!r}; it has {shown}")
-    if len(set(given.values())) < len(given):
-        raise ValueError("The training, validation and test rows need different values")
-    free = set(keys) - set(given.values())
-    found = {part: {given[part]} if part in given else free & set(words) for part, words in usual.items()}
+    found = {part: free & marks for part, marks in usual.items()} | given
     others = set(keys) - found["train"]
     if not found["test"] and len(others) == 1 and "val" not in given:
         found |= {"val": set(), "test": others}
-    for part in ("train", "test"):
+    for part in ("train", "test") if needs_training else ("test",):
         if not found[part]:
             advice = "Call them train, val and test." if values is None else f"Give --{part}-value."
-            raise ValueError(f"Which of {shown} in {column.name!r} marks the {part} rows? {advice}")
-    splits = Splits(*(np.isin(codes, [keys.index(key) for key in found[part]]) for part in Splits._fields))
-    if unused := int(np.sum(~np.any(splits, axis=0))):
+            raise ValueError(f"Which of {names[:6]} in {column.name!r} marks the {part} rows? {advice}")
+    splits = Splits(*(cells.renumbered(codes, keys, list(marks)) >= 0 for marks in found.values()))
+    if unused := np.sum(~np.any(splits, axis=0)):
         notes.append(
             f"Rows whose {column.name!r} is blank or names no part were neither fitted nor judged: {unused:,}."
         )

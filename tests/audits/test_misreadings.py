@@ -113,7 +113,7 @@ def test_na_among_codes_is_ambiguous(other, na):
     with pytest.raises(ValueError, match=f"ambiguous.*--not-missing a={na}"):
         audit(table)
     assert entry(table, not_missing=na)["accuracy_gap"] == CLEAN["accuracy_gap"]
-    with pytest.raises(ValueError, match=r"one value only.*\n.*missing values"):
+    with pytest.raises(ValueError, match=r"one value only.*blank or missing"):
         audit(table, missing=na)
 
 

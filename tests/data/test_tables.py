@@ -7,8 +7,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from shortcut.audits.inputs import matrices
-from shortcut.audits.inputs.matrices import as_matrix
+from shortcut.audits.inputs import matrix
+from shortcut.audits.inputs.embeddings import read_embeddings
+from shortcut.audits.inputs.numbers import counts, identities, numbers
+from shortcut.audits.inputs.table import Table
 from shortcut.data import cells, formats
 from shortcut.data.tables import read_table
 
@@ -41,8 +43,33 @@ def test_one_table_in_many_spellings(saved, text):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_late_accent_is_read_in_each_encoding(saved, encoding):
-    path = saved(('"y",a\n' + "1,x\n" * 999 + "0,Málaga €\n").encode(encoding))
-    assert read_table(path, ["y", "a"]).a.iloc[-1] == "Málaga €"
+    path = saved(('"y",a\n' + "1,x\n" * 999 + "0,Málaga Größe São Paulo Peña forêt crème à 5 €\n").encode(encoding))
+    assert read_table(path, ["y", "a"]).a.iloc[-1] == "Málaga Größe São Paulo Peña forêt crème à 5 €"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Dvořák", "cp1250"),
+        ("Łódź", "cp1250"),
+        ("Győr", "cp1250"),
+        ("Gdańsk", "cp1250"),
+        ("Čakovec", "cp1250"),
+        ("Bacău", "cp1250"),
+        ("Омск", "cp1251"),
+        ("б", "cp1251"),
+        ("北京", "gbk"),
+        ("A组", "gbk"),
+        ("Muğla", "cp1254"),
+        ("Tromsø", "cp1252"),
+        ("café", "mac_roman"),
+    ],
+)
+def test_letters_that_depend_on_the_code_page_are_never_guessed(saved, text, encoding):
+    path = saved(f"y,a\n1,x\n0,{text}\n".encode(encoding))
+    with pytest.raises(ValueError, match=r"line 3.*--encoding"):
+        read_table(path, ["y", "a"])
+    assert read_table(path, ["y", "a"], encoding=encoding).a.iloc[-1] == text
 
 
 @pytest.mark.parametrize("encoding", ["cp1251", "utf-16-le"])
@@ -59,7 +86,7 @@ LINES = '{"Y": 1, "note": [1]}\n\n{"Y": 0.0, "a": "é"}\n'
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_json_lines_and_gzip(saved, pack, encoding):
     table = read_table(saved(pack(LINES.encode(encoding))), ["y", "a"]).fillna("")
-    assert table.to_dict("index") == {1: {"y": "1", "a": ""}, 3: {"y": "0.0", "a": "é"}}
+    assert table.to_dict("index") == {1: {"y": 1, "a": ""}, 3: {"y": 0, "a": "é"}}
     assert read_table(saved(pack("a;y\né;1\n".encode(encoding))), ["y", "a"]).to_numpy().tolist() == [["1", "é"]]
 
 
@@ -112,15 +139,14 @@ def test_a_workbook_is_searched_and_two_matching_sheets_are_ambiguous(tmp_path):
     assert len(read_table(path, ["y", "a"], sheet="first")) == 2
 
 
-def test_csv_needs_no_extra_and_the_others_name_it(tmp_path, monkeypatch):
+def test_only_xlsx_needs_an_extra(tmp_path, monkeypatch):
     table = pd.DataFrame({"y": [1, 0]})
     table.to_csv(tmp_path / "t.csv"), table.to_parquet(tmp_path / "t.parquet"), table.to_excel(tmp_path / "t.xlsx")
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
-    assert len(read_table(tmp_path / "t.csv", ["y"])) == 2
-    for name in ("t.parquet", "t.xlsx"):
-        with pytest.raises(ValueError, match=r"\[tables\]"):
-            read_table(tmp_path / name, ["y"])
+    for name in ("t.csv", "t.parquet"):
+        assert len(read_table(tmp_path / name, ["y"])) == 2
+    with pytest.raises(ValueError, match=r"\[tables\]"):
+        read_table(tmp_path / "t.xlsx", ["y"])
 
 
 @pytest.mark.parametrize(
@@ -153,23 +179,23 @@ def test_categories_merge_spellings_and_keep_none_among_words():
 
 def test_ids_are_not_rounded():
     ids = pd.Series(["1.1", "1.10", "7", "7.0", "007", "12345678901234567890", "12345678901234567891", ""])
-    assert cells.identities(ids).tolist() == [0, 1, 2, 2, 3, 4, 5, -1]
+    assert identities(ids).tolist() == [0, 1, 2, 2, 3, 4, 5, -1]
 
 
 def test_numbers_and_counts():
-    found = cells.numbers(pd.Series(["0,5", "−1,250", "1e-3", "50%", "#N/A", ""]))
+    found = numbers(pd.Series(["0,5", "−1,250", "1e-3", "50%", "#N/A", ""]))
     np.testing.assert_array_equal(found, [0.5, -1.25, 0.001, 0.5, np.nan, np.nan])
-    assert cells.numbers(pd.Series(["987", "1,234"]), ".").tolist() == [987, 1234]
-    assert cells.numbers(pd.Series(["987", "1,234", "0,500"])).tolist() == [987, 1.234, 0.5]
+    assert numbers(pd.Series(["987", "1,234"]), ".").tolist() == [987, 1234]
+    assert numbers(pd.Series(["987", "1,234", "0,500"])).tolist() == [987, 1.234, 0.5]
     assert [cells.inert(text) for text in ("-0.53", "-1+A1")] == ["-0.53", "'-1+A1"]
-    assert cells.counts(pd.Series(["3,498", "1.057", "1 000", "56.0"])).tolist() == [3498, 1057, 1000, 56]
+    assert counts(pd.Series(["3,498", "1.057", "1 000", "56.0"])).tolist() == [3498, 1057, 1000, 56]
     for read, values, cause in (
-        (cells.numbers, ["0.5", "1,234"], "ambiguous"),
-        (cells.numbers, ["987", "1,234"], "ambiguous"),
-        (cells.numbers, ["987", "1.234"], "ambiguous"),
-        (cells.numbers, ["0.5", "high"], "row 1 .* not a number"),
-        (cells.counts, ["1.000", "2.000"], "thousands or units"),
-        (cells.counts, ["0.475", "0.525"], "whole number"),
+        (numbers, ["0.5", "1,234"], "ambiguous"),
+        (numbers, ["987", "1,234"], "ambiguous"),
+        (numbers, ["987", "1.234"], "ambiguous"),
+        (numbers, ["0.5", "high"], "row 1 .* not a number"),
+        (counts, ["1.000", "2.000"], "thousands or units"),
+        (counts, ["0.475", "0.525"], "whole number"),
     ):
         with pytest.raises(ValueError, match=cause):
             read(pd.Series(values))
@@ -200,12 +226,13 @@ EMBEDDINGS = {
 @pytest.mark.parametrize("name", EMBEDDINGS)
 def test_embeddings_in_many_forms(tmp_path, name):
     EMBEDDINGS[name](tmp_path / name)
-    np.testing.assert_allclose(as_matrix(tmp_path / name, ["y"]).take(slice(None)), X, atol=1e-6)
+    table = Table(pd.DataFrame({"y": [1] * 40}), ["y"])
+    np.testing.assert_allclose(read_embeddings(tmp_path / name, table).take(slice(None)), X, atol=1e-6)
 
 
 def test_a_frame_may_hold_a_column_of_vectors():
-    matrix = as_matrix(pd.DataFrame({"file": "a.jpg", "vector": list(X)}))
-    assert (matrix.take(slice(None)).tolist(), matrix.ignored) == (X.tolist(), ["file"])
+    found = read_embeddings(pd.DataFrame({"file": "a.jpg", "vector": list(X)}))
+    assert (found.take(slice(None)).tolist(), found.ignored) == (X.tolist(), ["file"])
 
 
 class Trap:
@@ -223,7 +250,7 @@ def test_no_pickle_is_loaded(tmp_path):
     (tmp_path / "pickle.npy").write_bytes(pickle.dumps(trap))
     for name in ("objects.npy", "objects.npz", "pickle.npy"):
         with pytest.raises(ValueError, match="pickle"):
-            as_matrix(tmp_path / name)
+            read_embeddings(tmp_path / name)
     assert not trap.path.exists()
 
 
@@ -236,7 +263,7 @@ def test_bad_embeddings_get_their_cause(tmp_path, saved, monkeypatch):
         (X.astype(complex), "real numbers"),
     ):
         with pytest.raises(ValueError, match=cause):
-            as_matrix(source)
-    monkeypatch.setattr(matrices, "MAX_VALUES", 100)
+            read_embeddings(source)
+    monkeypatch.setattr(matrix, "MAX_VALUES", 100)
     with pytest.raises(ValueError, match="past the limit"):
-        as_matrix(tmp_path / "x.npy")
+        read_embeddings(tmp_path / "x.npy")

@@ -1,67 +1,37 @@
-"""A user's table as columns of categories, within the limits."""
+"""Columns of categories: their limits, and one column's values among another's."""
 
-from collections.abc import Collection, Sequence
-from pathlib import Path
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from shortcut.audits.inputs.doubts import is_few
-from shortcut.audits.report.pages import command
+from shortcut.audits.inputs.quoting import command, listed
+from shortcut.audits.inputs.table import Table
 from shortcut.data import cells
 from shortcut.data.cells import Categories, Key
-from shortcut.data.formats import check_size
-from shortcut.data.tables import read_table, select
 
-MAX_ATTRIBUTES, MAX_VALUES, MAX_CLASSES, MAX_GROUPS = 50, 50, 1000, 2000
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    """The first few of some names, quoted."""
-    return ", ".join(repr(name[:40]) for name in names[:most]) + (", …" if len(names) > most else "")
+MAX_ATTRIBUTES = 50
+MAX_VALUES = 50
+MAX_CLASSES = 1000
+MAX_GROUPS = 2000
 
 
 def columns_of(
-    table: Any,
-    names: Sequence[Any],
-    sheet: str | None = None,
-    source: str = "The table",
-    encoding: str | None = None,
-    rest: bool = False,
-) -> pd.DataFrame:
-    """The named columns of a DataFrame or a file, under those names; with `rest`, the others too.
-
-    A few ragged rows come back blank, with their lines in `attrs["ragged"]`.
-    """
-    if isinstance(table, str | Path):
-        path = Path(table).expanduser()
-        found = read_table(path, names, sheet=sheet, encoding=encoding, rest=rest)
-        if not is_few(len(ragged := found.attrs["ragged"]), len(found)):
-            raise ValueError(
-                f"{path.name}, line {ragged[0]}: its cells do not match the header ({len(ragged):,} such in all). "
-                "A separator inside a cell, such as a decimal comma, needs quotes."
-            )
-    elif isinstance(table, pd.DataFrame):
-        found = select(table, names, source, rest)
-    else:
-        raise ValueError(f"{source} must be a DataFrame or a file's path, not a {type(table).__name__}")
-    if not len(found):
-        raise ValueError(f"{source} has no rows")
-    check_size(source, *found.shape)
-    return found
+    table: Any, names: Any, sheet: Any = None, source: Any = "", encoding: Any = None, rest: bool = False
+) -> Any:
+    return Table(table, names, sheet, encoding).read(rest=rest)
 
 
 def classes_of(column: pd.Series, role: str, most: int, kept: Collection[Key] = ()) -> Categories:
-    """A column's categories. Refuse a continuous one, and from its first rows if those show it."""
+    """Read a column's categories. A continuous one is refused, from its first rows if those show it."""
     for part in (column.iloc[: 20 * most], column):
         found = cells.categories(part, kept)
         numbers = [key for key in found.keys if isinstance(key, float)]
-        fractional = len(numbers) > 10 and any(key % 1 for key in numbers)
-        if len(found.keys) > most or fractional:
+        if len(found.keys) > most or (len(numbers) > 10 and any(key % 1 for key in numbers)):
             what = "looks continuous" if 2 * len(numbers) > len(found.keys) else "has too many values"
             advice = {
-                "attribute": f"Cut it into bins, as by {command('--bins', f'{column.name}=4')}.",
+                "attribute": f"Cut it into bins, as by --bins {command(f'{column.name}=4')}.",
                 "prediction": "A score goes under --score, and --threshold makes predictions of it.",
             }
             raise ValueError(
@@ -73,24 +43,27 @@ def classes_of(column: pd.Series, role: str, most: int, kept: Collection[Key] = 
 
 
 def among(found: Categories, rows: np.ndarray) -> Categories:
-    """Only the values that these rows have, so that a footer or a row that is left out makes no class."""
-    seen = np.bincount(found.codes[rows] + 1, minlength=len(found.keys) + 1)[1:] > 0
-    kept = np.flatnonzero(seen)
-    recode = np.full(len(found.keys) + 1, -1, np.int32)
-    recode[kept] = np.arange(len(kept))
-    return Categories(recode[found.codes], [found.keys[i] for i in kept], [found.names[i] for i in kept])
+    """Keep only the values that these rows have, so that a footer or a row that is left out makes no class."""
+    seen = np.setdiff1d(found.codes[rows], -1)
+    keys = [found.keys[code] for code in seen]
+    return Categories(cells.renumbered(found.codes, found.keys, keys), keys, [found.names[code] for code in seen])
 
 
 def recoded(
-    column: pd.Series, found: Categories, target: Categories, rows: np.ndarray, whose: str, advice: str = ""
+    column: pd.Series,
+    found: Categories,
+    target: Categories,
+    rows: np.ndarray,
+    whose: str,
+    advice: str = "",
 ) -> np.ndarray:
-    """One column's codes among another's values."""
-    places = {key: place for place, key in enumerate(target.keys)}
-    codes = np.array([*(places.get(key, -2) for key in found.keys), -1])[found.codes]
-    if (outside := (codes == -2) & rows).any():
+    """Give one column's codes among another's values. One that is not among them is −2, and is refused in `rows`."""
+    codes = cells.renumbered(found.codes, found.keys, target.keys, absent=-2)
+    outside = rows & (codes == -2)
+    if outside.any():
         row = int(outside.argmax())
         raise ValueError(
-            f"In {cells.where(column, row)}, {found.names[found.codes[row]][:40]!r} is outside {whose} values, "
-            f"which are {listed(target.names)} ({outside.sum():,} such in all).{advice}"
+            f"In {cells.where(column, row)}, {found.names[found.codes[row]][:40]!r} is outside {whose} values, which "
+            f"are {listed(target.names)} ({outside.sum():,} such in all).{advice}"
         )
     return codes

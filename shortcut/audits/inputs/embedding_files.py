@@ -1,0 +1,67 @@
+"""Files of embeddings other than .npy, each read as a DataFrame. No pickle is ever loaded."""
+
+from pathlib import Path
+from statistics import mode
+
+import numpy as np
+import pandas as pd
+
+from shortcut.data import cells, formats
+from shortcut.data.formats import Grid
+from shortcut.data.tables import as_frame
+
+MAX_VALUES = 250_000_000  # these are held in memory, and .npy is not
+
+
+def read_frame(path: Path, kind: str, encoding: str | None) -> pd.DataFrame:
+    """Read columns of numbers, or one column of vectors, with any ids beside them."""
+    if kind == "a .npz archive":
+        formats.limit(path.name, formats.unpacked_size(path), 8 * MAX_VALUES, "bytes", "Save them as .npy.")
+        with np.load(path) as arrays:
+            longest = max(len(array) for array in arrays.values() if array.ndim)
+            return pd.DataFrame({name: list(array) for name, array in arrays.items() if array.shape[:1] == (longest,)})
+    if kind == "JSON Lines":
+        return as_frame(formats.records(path, encoding), object)
+    if kind == "Parquet":
+        from pyarrow import parquet
+
+        metadata = parquet.read_metadata(path)
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        size = sum(group.column(place).num_values for group in groups for place in range(group.num_columns))
+        formats.limit(path.name, size, MAX_VALUES, "numbers", "Save them as .npy.")
+        return parquet.read_table(path).to_pandas(ignore_metadata=True, integer_object_nulls=True)
+    found = [(grid, *top) for grid in formats.grids(path, kind, encoding) if (top := _first_numbers(grid))]
+    if not found:
+        raise ValueError(f"{path.name} has no row of numbers in its first {formats.HEAD} lines")
+    if kind == "xlsx" and len(found) > 1:
+        raise ValueError(f"{path.name} has numbers on the sheets {[grid.sheet for grid, *_ in found]}. Keep one.")
+    grid, start, header = max(found, key=lambda entry: len(entry[2]) > 1)
+    if grid.sheet:
+        frame = as_frame((row for row in grid.rows() if row[0] >= start), str).replace("", None)
+    else:
+        frame = pd.read_csv(
+            formats.open_text(path, encoding)(),
+            sep=grid.separator,
+            skipinitialspace=True,
+            skiprows=start - 1,
+            names=range(len(header)),
+            # What may be an id stays text, so that `007` and long ones stay as they are.
+            dtype={place: str for place, cell in enumerate(grid.head()[start]) if "." not in cell},
+        )
+    return frame.iloc[:, : len(header)].set_axis(header, axis="columns")
+
+
+def _first_numbers(grid: Grid) -> tuple[int, list[str]] | None:
+    """Find the line of the first row of numbers, and the columns' names, which may be absent or 0, 1, 2…"""
+    head = grid.head()
+    width = mode([*map(len, reversed(head.values())), 0])
+    header = [f"column {place + 1}" for place in range(width)]
+    for number, row in head.items():
+        keys = [cells.meaning(cell) for cell in row if cell]
+        numbers = [key for key in keys if isinstance(key, float) or key == "nan"]
+        counting = len(numbers) > 1 and numbers in ([*range(len(numbers))], [*range(1, len(numbers) + 1)])
+        if len(row) == width and 2 * len(numbers) >= len(keys) and not counting:
+            return number, header
+        if len(row) in (width - 1, width) and 2 * len(keys) >= width:
+            header = [""] * (width - len(row)) + row
+    return None

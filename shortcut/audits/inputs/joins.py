@@ -1,0 +1,84 @@
+"""Matching embeddings to a table's rows, by the ids that they share."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortcut.audits.inputs.numbers import as_ids
+from shortcut.audits.inputs.table import Table
+from shortcut.data import cells
+from shortcut.data.tables import plain_name
+
+INDEX_NAME = re.compile(r"|index|unnamed:_0|__index_level_0__")
+ID_NAME = re.compile(rf"{INDEX_NAME.pattern}|(.*_)?ids?")
+
+
+def join(others: pd.DataFrame, table: Table, notes: list[str]) -> np.ndarray | None:
+    """Give the embedding of each row of a table, or −1 for a row with no id. Without shared ids, give None.
+
+    Args:
+        others: The embeddings' columns that are not numbers of theirs.
+        table: The table whose order they must have.
+        notes: A list to which the join is reported.
+    """
+    pairs = list(_shared(others.dropna(axis="columns", how="all"), table))
+    if not pairs:
+        return None
+    theirs, ours = max(pairs, key=_trust)
+    if np.array_equal(theirs.fillna(""), ours.fillna("")):
+        return np.arange(len(ours))
+    name = repr(ours.name) if ours.name else "the unnamed first column"
+    advice = "Give each row one id of its own in both, or drop the ids from the embeddings to match rows by order."
+    if INDEX_NAME.fullmatch(plain_name(theirs.name)):
+        if set(theirs.dropna()) != set(ours.dropna()) and (_counts_rows(theirs) or _counts_rows(ours)):
+            return None
+        if _counts_rows(theirs):
+            raise ValueError(
+                f"The table's {name} is shuffled, and the embeddings' first column counts their rows. That may be "
+                f"their id, or only their place. {advice}"
+            )
+    for ids, whose in ((theirs, "embeddings"), (ours, "table")):
+        repeats = ids[ids.notna() & ids.duplicated()]
+        if len(repeats):
+            raise ValueError(f"Cannot join on {name}: the id {repeats.iat[0]!r} repeats in the {whose}. {advice}")
+    rows = pd.Series(np.arange(len(theirs)), theirs)[theirs.notna().to_numpy()].reindex(ours).to_numpy(int, na_value=-1)
+    absent = ours.notna() & (rows < 0)
+    if absent.any():
+        raise ValueError(
+            f"The ids do not match: {absent.sum():,} of the table's have no embedding, such as "
+            f"{cells.example(ours, absent)}. The embeddings' first is "
+            f"{theirs.iat[0]!r}. {advice}"
+        )
+    notes.append(f"Embeddings were joined to rows on {name}: {np.sum(rows >= 0):,} of {len(theirs):,} found a row.")
+    return rows
+
+
+def _shared(others: pd.DataFrame, table: Table) -> Iterator[tuple[pd.Series, pd.Series]]:
+    """Give each pair of columns of ids that have one name, or else the same values."""
+    for their_name, column in others.items():
+        if not ID_NAME.fullmatch(plain_name(their_name)) and 2 * column.astype(str).nunique() <= len(column):
+            continue
+        theirs = as_ids(column)
+        known = set() if _counts_rows(theirs) else set(theirs.dropna())
+        for name, first in table.head.items():
+            alike = len(known.intersection(first.astype(str).str.strip())) > 0.9 * len(first)
+            if alike or _usual(name) == _usual(their_name):
+                yield theirs, as_ids(table.read([name])[name])
+
+
+def _trust(pair: tuple[pd.Series, pd.Series]) -> tuple:
+    """Rank a pair of columns. Row numbers may have been made afresh for each file, so real ids come first."""
+    counters = sum(map(_counts_rows, pair))
+    return counters < 2, pair[0].nunique(), -counters, _usual(pair[0].name)
+
+
+def _usual(name: Any) -> str:
+    return "" if INDEX_NAME.fullmatch(plain_name(name)) else plain_name(name)
+
+
+def _counts_rows(ids: pd.Series) -> bool:
+    """Say whether some ids only number their rows, from 0 as pandas does or from 1 as R does."""
+    return any(ids.fillna("").tolist() == list(map(str, range(start, start + len(ids)))) for start in (0, 1))

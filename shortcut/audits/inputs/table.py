@@ -1,0 +1,126 @@
+"""A user's table, whether it is a file or a DataFrame."""
+
+import re
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortcut.data import cells
+from shortcut.data.formats import check_size
+from shortcut.data.tables import plain_name, read_cells, read_table, select
+
+HEAD = 200  # rows
+SPLIT_NAME = re.compile(r"(.*_)?(split|partition)|((is|in)_?)?train(ing)?(_?test|_?set)?|(is|in)_?(test|val\w*)")
+HELD_OUT = ("test", "val", "dev", "eval", "hold", "held")
+
+
+def is_few(odd: int, rows: int) -> bool:
+    """Say whether some odd rows are few enough to be left out with a note: 1%, or up to three that make 5%."""
+    return odd <= max(rows // 100, min(3, rows // 20))
+
+
+class Table:
+    """A table with a row for each example. Only the columns that are asked for are read.
+
+    Args:
+        source: A DataFrame, or the path of a CSV, TSV, JSON Lines, Parquet or xlsx file.
+        names: The columns in use. In a file, they also show which line is the header.
+        sheet: The workbook's sheet, if several have these columns.
+        encoding: The encoding of a text file that is not UTF-8 or UTF-16.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        names: Sequence[Any],
+        sheet: str | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        if isinstance(source, pd.DataFrame):
+            self.source = with_index(source)
+        elif isinstance(source, str | Path):
+            self.source = Path(source).expanduser()
+        else:
+            raise ValueError(f"A table must be a DataFrame or a file's path, not a {type(source).__name__}")
+        self.names = list(names)
+        self.sheet = sheet
+        self.encoding = encoding
+
+    def read(self, names: Sequence[Any] | None = None, rest: bool = False) -> pd.DataFrame:
+        """Read the columns in use, or else the given ones, and with `rest` all the others too.
+
+        A few ragged rows come back blank, with their lines in `attrs["ragged"]`.
+        """
+        names = self.names if names is None else names
+        if isinstance(self.source, Path):
+            found = read_table(self.source, [*self.names, *names], None, self.sheet, self.encoding, rest)
+            ragged = found.attrs["ragged"]
+            if not is_few(len(ragged), len(found)):
+                raise ValueError(
+                    f"{self.source.name}, line {ragged[0]}: its cells do not match the header ({len(ragged):,} such "
+                    "in all). A separator inside a cell, such as a decimal comma, needs quotes."
+                )
+        else:
+            found = select(self.source, names, "The table", rest)
+        if not len(found):
+            raise ValueError("The table has no rows")
+        check_size("The table", *found.shape)
+        self.index = found.index
+        return found
+
+    @cached_property
+    def index(self) -> pd.Index:
+        """The rows' line numbers, or the index of a DataFrame."""
+        return self.read().index
+
+    @cached_property
+    def head(self) -> pd.DataFrame:
+        """The first rows of every column."""
+        return self._cells(HEAD)
+
+    @property
+    def header(self) -> list[Any]:
+        """The names of all the columns."""
+        return list(self.head)
+
+    def _cells(self, most: int | None = None) -> pd.DataFrame:
+        if isinstance(self.source, Path):
+            return read_cells(self.source, self.names, self.sheet, self.encoding, most)
+        return self.source.iloc[:most]
+
+    def split_column(self) -> Any:
+        """Find a column, not yet in use, that marks training and test rows. Give its name, or None."""
+        for name, first in self.head.items():
+            named = SPLIT_NAME.fullmatch(plain_name(name))
+            # The rows may be sorted, so the first few only show which columns are worth reading.
+            words = {text.strip().lower() for text in first if isinstance(text, str)}
+            likely = len(words) <= 10 and any(word.startswith(("train", *HELD_OUT)) for word in words)
+            if (named or likely) and plain_name(name) not in map(plain_name, self.names):
+                keys = list(map(str, cells.categories(self.read([name])[name]).keys))
+                trains = any(key.startswith("train") for key in keys)
+                parts = len(keys) > 1 and (named or any(key.startswith(HELD_OUT) for key in keys))
+                # Any two signs are enough. One is not, since a train may be a vehicle.
+                if len(keys) <= 10 and sum(map(bool, [named, trains, parts])) > 1:
+                    return name
+        return None
+
+    def with_columns(self, new: pd.DataFrame) -> bytes:
+        """Write every row, column and cell as CSV, with some new columns after them.
+
+        Args:
+            new: A row for each row of `read()`, in order.
+        """
+        both = pd.concat([self._cells(), new.astype(object).set_axis(self.index)], axis="columns")
+        with np.printoptions(threshold=sys.maxsize, floatmode="unique"):  # a cell may hold a vector
+            return cells.as_csv(both)
+
+
+def with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """Put a DataFrame's index first among its columns too, as its CSV file would have it, since it may hold ids."""
+    names = [name or "" for name in frame.index.names]
+    return frame.reset_index(names=names, allow_duplicates=True).set_axis(frame.index)
