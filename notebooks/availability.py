@@ -103,7 +103,7 @@ sides = (
     .mean()
 ) / 2
 answer = f"**{LEADS.get(overrides.outcome, 'These runs do not settle whether a worse feature can win.')}** "
-answer += f"Let the core give the label {p.core_predictivity:.0%} of the time and the shortcut {rival:.0%}, and scale the shortcut up {loudest:g}-fold. On a grid of inputs where the two disagree, a network with {show.count(p.depth, 'hidden layer')} then sides with the shortcut {sides.reliance:.0%} of the time, and the optimal classifier {sides.optimal_reliance:.0%}."
+answer += f"Let the core give the label {p.core_predictivity:.0%} of the time and the shortcut {rival:.0%}, and scale the shortcut up {loudest:g}-fold. On a grid of inputs where the two disagree, a network with {show.count(model.depth, 'hidden layer')} then sides with the shortcut {sides.reliance:.0%} of the time, and the optimal classifier {sides.optimal_reliance:.0%}."
 show.say(answer)
 show.say(answer, excerpt="effect")
 
@@ -208,7 +208,7 @@ show.figure(figure, "fig-idea", caption, alt, excerpt="picture")
 
 # %%
 chosen = ["`core_amplification`"]
-statement = f"Of two equally predictive features, a network of depth {p.depth} prefers the more amplified."
+statement = f"Of two equally predictive features, a network of depth {model.depth} prefers the more amplified."
 chapter.claim("prefers-available", "Fig. 2", statement, [matched(runs)], chosen)
 statement = f"Enough amplification, here {loudest:g}-fold, makes a network prefer a less predictive feature."
 chapter.claim("overrides-predictivity", "Fig. 2", statement, [overrides, rise(runs)], chosen)

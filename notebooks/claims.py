@@ -63,7 +63,7 @@ train: bool = True  # Train the runs that are missing
 # %% tags=["design"]
 from shortcut.book import ledger
 from shortcut.book.author import Chapter, show
-from shortcut.book.chapter import source_words, verdict_words
+from shortcut.book.wording import source_words, verdict_words
 
 chapter = Chapter("claims", globals())
 

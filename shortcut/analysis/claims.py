@@ -1,19 +1,16 @@
 """From effects to verdicts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shortcut import checks
 from shortcut.analysis.effects import Effect
 from shortcut.measures import Interval
 
 LEAST_SEEDS = 3
-VERDICTS = ("reproduced", "partly", "not reproduced", "inconclusive", "not run")
-SETTINGS = ("paper", "reduced", "modified", "stand-in")
 
 
 @dataclass(frozen=True)
@@ -24,111 +21,112 @@ class Check:
     rule: str
     outcome: str
     effect: Effect
-    exact: bool = False
+    measured: str  # the effect, as a reader sees it
     guard: bool = False
-    decisive: bool = False  # has no effect, since every failure refutes
 
-    @property
-    def measured(self) -> str:
-        """The effect, for a reader."""
-        return f"{self.effect.mean:.2g}" if self.exact else str(self.effect)
+    def given(self, needs: Mapping[str, Any]) -> "Check":
+        """Return the test as prose may count it, which is as inconclusive unless its claim's premises are all met."""
+        return self if all(needs.values()) else replace(self, outcome="inconclusive")
+
+    def entry(self) -> dict[str, Any]:
+        """Return the test as JSON, which has null in place of NaN."""
+        numbers = {name: None if np.isnan(value) else value for name, value in self.effect._asdict().items()}
+        words = {name: getattr(self, name) for name in ("name", "rule", "outcome", "measured")}
+        return {**words, **numbers, "cells": self.effect.cells}
 
 
 def _between(name: str, rule: str, found: Interval, least: float, most: float) -> Check:
     """Pass if the whole interval is inside the range, and fail if it is all outside."""
     effect = found if isinstance(found, Effect) else Effect(*found, found.n)
-    if effect.seeds == 0:
-        outcome = "not run"
-    elif effect.seeds < LEAST_SEEDS:
-        outcome = "inconclusive"
-    elif least < effect.low and effect.high < most:
-        outcome = "pass"
-    else:
-        outcome = "fail" if effect.high <= least or effect.low >= most else "inconclusive"
-    return Check(name, rule.replace("-", "−"), outcome, effect)
+    outcome = "inconclusive" if effect.seeds else "not run"
+    if effect.seeds >= LEAST_SEEDS:
+        if least < effect.low and effect.high < most:
+            outcome = "pass"
+        elif effect.high <= least or effect.low >= most:
+            outcome = "fail"
+    return Check(name, rule.replace("-", "−"), outcome, effect, str(effect))
 
 
 def above(name: str, effect: Interval, threshold: float) -> Check:
-    """Test that an effect exceeds a threshold."""
+    """Test that an effect exceeds a threshold. With fewer than three seeds the test is inconclusive.
+
+    Args:
+        name: what the effect is, for the reader.
+        effect: an estimate with its interval, such as one from `effects`.
+        threshold: the test passes if the whole interval lies above this, and fails if it all lies below.
+
+    Example:
+        >>> import shortcut as sc
+        >>> from shortcut.book.author import above
+        >>> above("Bias", sc.measures.interval([0.4, 0.5, 0.6]), 0.05).outcome
+        'pass'
+    """
     return _between(name, f"above {threshold:g}", effect, threshold, np.inf)
 
 
 def within(name: str, effect: Interval, margin: float, of: float = 0) -> Check:
-    """Test for equivalence: a claim of no effect must be shown, not merely left unrefuted."""
+    """Test for equivalence, since a claim of no effect must be shown, and not merely left unrefuted.
+
+    Args:
+        name: what the effect is, for the reader.
+        effect: an estimate with its interval, such as one from `effects`.
+        margin: how far from `of` the whole interval may lie.
+        of: the value that the effect is claimed to have.
+
+    Example:
+        >>> import shortcut as sc
+        >>> from shortcut.book.author import within
+        >>> within("Bias", sc.measures.interval([-0.2, 0.0, 0.2]), 0.1).outcome
+        'inconclusive'
+    """
     return _between(name, f"within {margin:g} of {of:g}", effect, of - margin, of + margin)
 
 
+def agrees(name: str, value: ArrayLike, expected: ArrayLike, tolerance: float = 1e-9) -> Check:
+    """Test that two computations agree. The effect is their largest difference.
+
+    Args:
+        name: what is compared, for the reader.
+        value: the numbers that one computation gives.
+        expected: the numbers that the other gives.
+        tolerance: the largest difference that passes.
+
+    Example:
+        >>> from shortcut.book.author import agrees
+        >>> agrees("A sum", 0.1 + 0.2, 0.3).outcome
+        'pass'
+    """
+    errors = np.abs(np.asarray(value, float) - np.asarray(expected, float))
+    rule = f"differ by at most {tolerance:g}" if tolerance else "exactly 0"
+    if not errors.size:
+        return Check(name, rule, "not run", Effect(), "n/a")
+    error = float(errors.max())
+    return Check(name, rule, "pass" if error <= tolerance else "fail", Effect(error), f"{error:.2g}")
+
+
 def guard(check: Check) -> Check:
-    """A test that a claim must pass, but that is no evidence for it alone, since a null result passes too."""
+    """Mark a test that a claim must pass, but that is no evidence for it alone, since a null result passes too.
+
+    Args:
+        check: a test from `above`, `within` or `agrees`.
+
+    Example:
+        >>> from shortcut.book.author import agrees, guard
+        >>> guard(agrees("Nothing moves without a shortcut", 0, 0)).guard
+        True
+    """
     return replace(check, guard=True)
 
 
-def decisive(check: Check) -> Check:
-    """Not needed: any test that fails refutes its claim. It stays for the notebooks that call it."""
-    return replace(check, decisive=True)
-
-
-def agrees(name: str, value: ArrayLike, expected: ArrayLike, tolerance: float = 1e-9) -> Check:
-    """Test that two computations agree. The effect is their largest difference."""
-    errors = np.abs(np.asarray(value, float) - np.asarray(expected, float))
-    error = float(errors.max()) if errors.size else np.nan
-    outcome = "not run" if not errors.size else "pass" if error <= tolerance else "fail"
-    rule = f"differ by at most {tolerance:g}" if tolerance else "exactly 0"
-    return Check(name, rule, outcome, Effect(error, np.nan, np.nan, 0, 0), exact=True)
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A sentence, where it comes from, its tests, and settings that the source omits and pilots chose."""
-
-    id: str
-    source: str
-    statement: str
-    tests: Sequence[Check]
-    chosen: Sequence[str] = ()
-    ours: bool = False  # in its wording or its experiment, so that it reproduces no paper
-    unmet: Sequence[str] = ()  # what the tests need in order to bear on the sentence, and do not have
-    quoted: bool = False  # a paper's sentence, although the experiment is ours
-
-    @property
-    def verdict(self) -> str:
-        """One of `VERDICTS`, by the same rule whoever made the claim."""
-        outcomes = {test.outcome for test in self.tests}
-        if outcomes <= {"not run"}:
-            return "not run"
-        if self.unmet:
-            return "inconclusive"
-        if "fail" in outcomes:
-            return "not reproduced"
-        if "not run" in outcomes or not any(test.outcome == "pass" and not test.guard for test in self.tests):
-            return "inconclusive"
-        return "reproduced" if outcomes == {"pass"} else "partly"
-
-    def entry(self, chapter: str, setting: str, changed: dict[str, Any]) -> dict[str, Any]:
-        """The claim's row in the ledger, as JSON."""
-        checks.choice("setting", setting, SETTINGS)
-        return {
-            "id": self.id,
-            "source": self.source,
-            "chapter": chapter,
-            "statement": self.statement,
-            # Other data can neither bear the paper out nor contradict it.
-            "verdict": "inconclusive" if setting == "stand-in" and self.verdict != "not run" else self.verdict,
-            "verdict_here": self.verdict,
-            "setting": setting,
-            "ours": self.ours,
-            "whose": "ours" if self.ours and not self.quoted else "papers",
-            "unmet": list(self.unmet),
-            "reproduces_paper": self.verdict == "reproduced" and setting == "paper" and not self.ours,
-            "changed": changed,
-            "chosen_after_pilots": list(self.chosen),
-            "evidence": "; ".join(f"{t.name}: {t.measured} ({t.outcome})" for t in self.tests) or "no runs",
-            "tests": [
-                {"name": t.name, "rule": t.rule, "outcome": t.outcome, "measured": t.measured}
-                | {
-                    field: None if np.isnan(value) else value
-                    for field, value in zip(Effect._fields, t.effect, strict=True)
-                }
-                for t in self.tests
-            ],
-        }
+def verdict(tests: Sequence[Check], unmet: Sequence[str] = ()) -> str:
+    """Judge a claim from its tests and its unmet premises, by the same rule whoever made it."""
+    outcomes = {test.outcome for test in tests}
+    if outcomes <= {"not run"}:
+        return "not run"
+    if unmet:
+        return "inconclusive"
+    if "fail" in outcomes:
+        return "not reproduced"
+    if "not run" in outcomes or not any(test.outcome == "pass" and not test.guard for test in tests):
+        return "inconclusive"
+    return "reproduced" if outcomes == {"pass"} else "partly"

@@ -6,6 +6,7 @@ seeds are. An effect is therefore averaged over cells within each seed, and its 
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -15,44 +16,92 @@ from shortcut.measures import Interval, interval
 
 
 class _Counted(NamedTuple):
-    mean: float
-    low: float
-    high: float
-    seeds: int
-    runs: int
+    mean: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    seeds: int = 0
+    runs: int = 0
 
 
 class Effect(_Counted, Interval):  # type: ignore[misc]
-    """An `Interval` over `seeds`, whose fifth item counts the finished `runs` behind it."""
+    """An `Interval` over `seeds`, whose fifth item counts the finished `runs` behind it.
+
+    Attributes:
+        cells: a checksum of the cells that it averages. Two effects are comparable only if this is the same.
+        unpaired: how many finished runs a contrast left out, because they had no partner at the other level.
+    """
+
+    cells = 0
+    unpaired = 0
 
     def __str__(self) -> str:
-        return Interval.__str__(self) if self.known else "no finished run"
+        text = Interval.__str__(self) if self.known else "no finished run"
+        return f"{text} (unpaired runs left out: {self.unpaired})" if self.unpaired and self.known else text
 
 
 def _by_seed(runs: pd.DataFrame, measure: str, over: Sequence[str]) -> pd.DataFrame:
-    """Seeds down, cells across; NaN where a run diverged."""
+    """Arrange a measure with a row for each seed and a column for each cell. A run that diverged gives NaN."""
     if runs.duplicated(["seed", *over]).any():
-        raise ValueError(f"Several runs share a seed and {list(over)}: name every setting that varies in `over`")
+        raise ValueError(f"Several runs share a seed and {over}: name every setting that varies in `over`")
     return runs.assign(_cell=0).pivot(index="seed", columns=["_cell", *over], values=measure).astype(float)
 
 
-def _summarise(cells: pd.DataFrame, runs_per_value: int) -> Effect:
+def _summarise(values: pd.DataFrame, runs_per_value: int) -> Effect:
     # Centring each cell first keeps a diverged run from tilting its seed towards the other cells.
-    means = cells.mean()
-    mean, low, high, seeds = interval((cells - means).mean(axis="columns") + means.mean())
-    return Effect(mean, low, high, seeds, runs_per_value * int(cells.count().sum()))
+    means = values.mean()
+    by_seed = (values - means).mean(axis="columns") + means.mean()
+    effect = Effect(*interval(by_seed))._replace(runs=runs_per_value * _count(values))
+    effect.cells = crc32(str(sorted(map(str, means.dropna().index))).encode())
+    return effect
+
+
+def _count(values: pd.DataFrame) -> int:
+    return int(values.count().sum())
 
 
 def mean(runs: pd.DataFrame, measure: str = "bias", over: Sequence[str] = ()) -> Effect:
-    """A measure's mean, with equal weight on each combination of the settings in `over`."""
+    """Estimate a measure's mean, with a 95% interval over seeds.
+
+    Args:
+        runs: a table from a sweep or a plan.
+        measure: the column to average.
+        over: every setting that varies among the runs. Each combination of them has the same weight.
+
+    Example:
+        >>> import pandas as pd
+        >>> from shortcut.book.author import effects
+        >>> print(effects.mean(pd.DataFrame({"seed": [0, 1, 2], "bias": [0.4, 0.5, 0.6]})))
+        0.500 [0.252, 0.748]
+    """
     return _summarise(_by_seed(runs, measure, over), 1)
 
 
 def contrast(
     runs: pd.DataFrame, setting: str, level: Any, baseline: Any, measure: str = "bias", over: Sequence[str] = ()
 ) -> Effect:
-    """A measure at one level of a setting minus that at another, paired by seed and by `over`."""
+    """Estimate a measure at one level of a setting minus that at another, from pairs of runs.
+
+    The two runs of a pair share their seed and their values of `over`. A run whose partner is absent, or diverged,
+    cannot be used, and the effect says how many such runs there are wherever it is printed.
+
+    Args:
+        runs: a table from a sweep or a plan.
+        setting: the column that tells the two levels apart.
+        level: its value in the runs to subtract from.
+        baseline: its value in the runs to subtract.
+        measure: the column to compare.
+        over: every other setting that varies among the runs.
+
+    Example:
+        >>> import pandas as pd
+        >>> from shortcut.book.author import effects
+        >>> runs = pd.DataFrame({"seed": [0, 1, 0, 1, 2], "depth": [1, 1, 8, 8, 8], "bias": [0.1, 0.2, 0.6, 0.7, 0.8]})
+        >>> print(effects.contrast(runs, "depth", 8, 1))
+        0.500 [0.500, 0.500] (unpaired runs left out: 1)
+    """
     if level == baseline:
-        return Effect(np.nan, np.nan, np.nan, 0, 0)
+        return Effect()
     first, second = (_by_seed(runs[runs[setting] == label(value)], measure, over) for value in (level, baseline))
-    return _summarise(first - second, 2)
+    effect = _summarise(first - second, 2)
+    effect.unpaired = _count(first) + _count(second) - effect.runs
+    return effect

@@ -2,18 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any
 
 from shortcut import checks
-from shortcut.runs.sweep import MAX_RUNS
-from shortcut.tasks.shapes import Shapes
-from shortcut.tasks.vectors import Vectors
-
-T = TypeVar("T", Vectors, Shapes)
+from shortcut.runs.plan import MAX_RUNS
 
 
-def shortcut_grid(base: T, ratios: Sequence[float], predictivities: Sequence[float]) -> list[T]:
-    """`base` with its shortcut at every amplification ratio α_s/α_c and every predictivity."""
+def shortcut_grid(base: Any, ratios: Sequence[float], predictivities: Sequence[float]) -> list[Any]:
+    """List a task with its shortcut at every amplification ratio and every predictivity.
+
+    Args:
+        base: a `Vectors` or `Shapes`, which gives every other setting.
+        ratios: the shortcut's amplification over the core's, α_s/α_c.
+        predictivities: those of the shortcut. They vary fastest in the list.
+
+    Example:
+        >>> import shortcut as sc
+        >>> from shortcut.book.author import shortcut_grid
+        >>> [task.ratio for task in shortcut_grid(sc.Vectors(), [1, 16], [0.6, 0.85])]
+        [1.0, 1.0, 16.0, 16.0]
+    """
     if len(ratios) * len(predictivities) > MAX_RUNS:
         raise ValueError(f"A sweep has at most {MAX_RUNS:,} runs, and this grid alone has more cells")
     amplifications = [checks.number("ratio", ratio, 0) * base.core.amplification for ratio in ratios]

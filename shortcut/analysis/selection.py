@@ -9,12 +9,24 @@ from shortcut import checks
 
 
 def best(runs: pd.DataFrame, merit: str, by: Sequence[str] = ()) -> pd.Series:
-    """Whether each run has the highest `merit` of those that share its seed and its values of `by`.
+    """Say whether each run has the highest merit of those that share its seed and its values of `by`.
 
     Each seed chooses alone, so the chosen runs stay independent. A tie goes to the earlier row, and a run that
-    diverged is chosen only if all its rivals did. Use a measure of the validation set as the merit.
+    diverged is chosen only if all its rivals did.
+
+    Args:
+        runs: a table from a sweep or a plan.
+        merit: the column to maximise, which should be a measure of the validation set.
+        by: the columns within whose values a choice is made.
+
+    Example:
+        >>> import pandas as pd
+        >>> from shortcut.book.author import best
+        >>> runs = pd.DataFrame({"seed": [0, 0, 1, 1], "val_accuracy": [0.7, 0.9, 0.8, 0.6]})
+        >>> best(runs, "val_accuracy").tolist()
+        [False, True, True, False]
     """
     for name in (merit, "seed", *by):
-        checks.choice("column", name, map(str, runs.columns))
-    cells = runs.assign(_merit=runs[merit].fillna(-np.inf)).groupby(["seed", *by], dropna=False)
-    return cells["_merit"].rank(method="first", ascending=False) == 1
+        checks.choice("column", name, map(str, runs))
+    rivals = runs.fillna({merit: -np.inf}).groupby(["seed", *by], dropna=False)
+    return rivals[merit].rank(method="first", ascending=False) == 1

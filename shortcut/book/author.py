@@ -5,8 +5,9 @@ from shortcut.analysis import effects
 from shortcut.analysis.claims import above, agrees, guard, within
 from shortcut.analysis.grids import shortcut_grid
 from shortcut.analysis.selection import best
-from shortcut.book import chapter, material
+from shortcut.book import material
 from shortcut.book import outputs as show
+from shortcut.book.chapter import Chapter
 from shortcut.book.plans import Part
 from shortcut.data.assets import DIGITS, DRAWN_BIRDS, DRAWN_SCENES, PHOTOGRAPHS
 from shortcut.experiments.audit.learners import ByGroup
@@ -43,8 +44,3 @@ __all__ = [
     "with_epochs",
     "within",
 ]
-
-
-class Chapter(chapter.Chapter):
-    __doc__ = chapter.Chapter.__doc__
-    UNFED = ()

@@ -1,117 +1,146 @@
 """What a notebook uses to read its parameters, run its sweeps and report."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import Field, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
 from shortcut import checks
-from shortcut.analysis.claims import Check, Claim
-from shortcut.book import SCHEDULER_VARIABLE, outputs, settings
-from shortcut.book.outputs import markdown_table, plain
-from shortcut.book.plans import FORMS, Part, Plan
+from shortcut.analysis import absolute
+from shortcut.analysis.claims import Check, verdict
+from shortcut.book import SCHEDULER_VARIABLE, outputs, wording
+from shortcut.book.design import CHAPTER, REPLAY, Design
+from shortcut.book.plans import Part, Plan
 from shortcut.book.project import Project
+from shortcut.book.settings import Settings, Values, shipped
 from shortcut.learners.mlp import MLP
 from shortcut.learners.training import Training
-from shortcut.runs import sweep
+from shortcut.progress import tell
+from shortcut.runs.plan import MAX_RUNS
+from shortcut.runs.plan import plan as runs_of
 from shortcut.runs.run import Run
 from shortcut.runs.runner import Runner
-from shortcut.runs.store.shards import Record, Store
+from shortcut.runs.store.shards import Store
+from shortcut.runs.table import table
 from shortcut.tasks.latents import Feature
 from shortcut.tasks.vectors import Vectors
 
-T = TypeVar("T")
-SETTING_NOTES = {
-    "paper": "These are the paper's settings where it gives any, with [our assumptions](../book/assumptions.md).",
-    "reduced": "These settings are reduced from the paper's, so no result here is a full reproduction.",
-    "modified": "These settings were changed, so the results are not a reproduction of the paper's.",
-}
-OUR_SETTING_NOTES = {
-    "paper": "These are this chapter's full settings.",
-    "reduced": "These settings are reduced from this chapter's full ones.",
-    "modified": "These settings were changed from those for which the claims were written.",
-}
-MATCHED = "The paper does not give $\\alpha_c$: we chose it so that pilots matched the paper's account."
+FORMS = ("signed", "absolute")
 
 
 class Chapter:
-    """One notebook's settings and sweeps.
+    """One notebook's settings, sweeps and claims.
 
     Make it, and every plan, in a cell tagged `design` straight after the parameters. Commands run that far
-    in all chapters first, so that bad input stops before any training.
+    in all chapters first, so that bad input stops before any training. The values in effect are in `settings`.
 
     Args:
         name: the notebook's file name, less `.py`.
-        namespace: its `globals()`.
+        namespace: its `globals()`. In the examples here, a dict with the cells that have run stands for that.
         paper: the values of the parameters that default to None.
         quick: those that differ again at the quick scale.
         standard: those that differ at the standard scale.
         ours: whether the chapter goes beyond the papers, so that `paper` means its own full settings.
             A user's chapter that gives no `paper` values is taken to be its author's own.
-    """
 
-    # A notebook that imports this class directly predates these fields, and may mean something else by their names.
-    UNFED: Sequence[Field[Any]] = tuple(field for field in settings.FIELDS if field.kw_only)
+    Example:
+        >>> from shortcut.book.author import Chapter
+        >>> notebook = {"In": ['scale: str = "quick"\\nseeds: int = None'], "scale": "quick", "seeds": None}
+        >>> Chapter("demo", notebook, paper={"seeds": 10}, quick={"seeds": 3}).settings.seeds
+        3
+    """
 
     def __init__(
         self,
         name: str,
-        namespace: Mapping[str, Any],
-        paper: Mapping[str, Any] | None = None,
-        quick: Mapping[str, Any] | None = None,
-        standard: Mapping[str, Any] | None = None,
+        namespace: dict[str, Any],
+        paper: Values | None = None,
+        quick: Values | None = None,
+        standard: Values | None = None,
         ours: bool = False,
     ) -> None:
-        project, shipped = Project.find(), settings.shipped_defaults(name)
-        self.name, self.ours = name, ours or (paper is None and shipped is None)
-        self._shipped = shipped is not None
-        self.declared = settings.declared_in(namespace)
-        unfed = {field.name for field in self.UNFED}
-        published = {name: value for name, value in settings.PAPER.items() if name not in unfed}
-        if shipped is not None:
-            defaults = published | shipped
-        elif self.ours:
-            defaults = settings.saved_defaults(project, name, self.declared)
-        else:
-            defaults = settings.saved_defaults(project, name, self.declared) | published
-        presets = {"paper": paper or {}, "standard": standard or {}, "quick": quick or {}}
-        values, self.changed, self.setting = settings.resolve(self.declared, namespace, presets, defaults)
-        self.settings = p = SimpleNamespace(**values)
+        self.name = name
+        self.ours = ours or (paper is None and name not in shipped())
+        presets = {}
+        values: dict[str, Any] = {}
+        for scale, differences in {"paper": paper, "standard": standard, "quick": quick}.items():
+            values = presets[scale] = values | dict(differences or {})
+        self.parameters = Settings(name, namespace, presets, self.ours)
+        self.changed = self.parameters.changed
+        values = self.parameters.values
         if values.get("seeds") is not None:
-            checks.whole("seeds", p.seeds, 1, sweep.MAX_RUNS)
+            checks.whole("seeds", values["seeds"], 1, MAX_RUNS)
+        self._form = checks.choice("reliance_form", values.get("reliance_form", "signed"), FORMS)
+        self.settings = p = SimpleNamespace(**values)
+        if REPLAY in namespace:
+            p.train = False
+
+        project = Project.find()
         self.scheduler = namespace.get(SCHEDULER_VARIABLE) or os.getenv(SCHEDULER_VARIABLE) or None
-        checks.choice("reliance_form", values.get("reliance_form", "signed"), FORMS)
-        self._presets, self._recorded = presets, Store(project.recorded)
+        self._recorded = Store(project.recorded)
         recorded = None if p.fresh or p.scale == "quick" else self._recorded
         self.runner = Runner(Store(project.store(p.store)), recorded, p.device, client=self.scheduler)
-        self.plans: list[Plan] = []
-        self._read: list[Plan] = []
+        self.design = Design(namespace, self.parameters)
+        self.plans = self.design.plans
+        self._have_run: list[Plan] = []
         self._verdicts: dict[str, str] = {}
-
-    def _named(self, kind: type, prefix: str = "") -> dict[str, Any]:
-        values = {name: value for name, value in vars(self.settings).items() if name not in settings.OPERATION}
-        fed = [field.name for field in fields(kind) if field not in self.UNFED]
-        return {name: values[prefix + name] for name in fed if prefix + name in values}
+        namespace[CHAPTER] = self
 
     def unreduced(self, name: str) -> Any:
-        """A parameter's full value, for a sweep that can afford it at the standard scale. A reader's own value wins."""
-        kept = self.settings.scale == "quick" or name in self.changed
-        return getattr(self.settings, name) if kept else self._presets["paper"][name]
+        """Give a parameter's full value, for a sweep that can afford it at `standard`. A reader's own value wins."""
+        is_kept = self.settings.scale == "quick" or name in self.changed
+        return (self.parameters.values if is_kept else self.parameters.full)[name]
 
-    def vectors(self, **changes: Any) -> Vectors:
-        """A task from the parameters that are named after its fields, and from `core_*`."""
-        return Vectors(**{"core": Feature(**self._named(Feature, "core_")), **self._named(Vectors), **changes})
+    def _named(self, kind: Any, prefix: str = "") -> dict[str, Any]:
+        names = (field.name for field in fields(kind) if prefix + field.name in self.parameters.usual)
+        return {name: getattr(self.settings, prefix + name) for name in names}
 
-    def make(self, kind: type[T], **changes: Any) -> T:
-        """Any task, learner or training, from the parameters that are named after its fields."""
+    def make(self, kind: type, **changes: Any) -> Any:
+        """Make any task, learner or training from the parameters that are named after its fields.
+
+        Args:
+            kind: its class.
+            **changes: fields to set otherwise.
+
+        Example:
+            >>> import shortcut as sc
+            >>> from shortcut.book.author import Chapter
+            >>> notebook = {"In": ['scale: str = "quick"\\nepochs: int = 5'], "scale": "quick", "epochs": 5}
+            >>> Chapter("demo", notebook).make(sc.Training, optimizer="adam").epochs
+            5
+        """
         return kind(**self._named(kind) | changes)
 
+    def vectors(self, **changes: Any) -> Vectors:
+        """Make a vector task from the parameters that are named after its fields, and from `core_*`.
+
+        Args:
+            **changes: fields of `sc.Vectors` to set otherwise.
+
+        Example:
+            >>> from shortcut.book.author import Chapter
+            >>> notebook = {"In": ['scale: str = "quick"\\nnoise: float = 0.1'], "scale": "quick", "noise": 0.1}
+            >>> Chapter("demo", notebook).vectors(dimension=10).noise
+            0.1
+        """
+        return self.make(Vectors, **{"core": Feature(**self._named(Feature, "core_"))} | changes)
+
     def mlp(self, **changes: Any) -> MLP:
-        """A network from the parameters that are named after its fields and its training's."""
-        return MLP(**{"training": Training(**self._named(Training)), **self._named(MLP), **changes})
+        """Make a network from the parameters that are named after its fields and its training's.
+
+        Args:
+            **changes: fields of `sc.MLP` to set otherwise.
+
+        Example:
+            >>> from shortcut.book.author import Chapter
+            >>> notebook = {"In": ['scale: str = "quick"\\nepochs: int = 5'], "scale": "quick", "epochs": 5}
+            >>> Chapter("demo", notebook).mlp(depth=1).training.epochs
+            5
+        """
+        return self.make(MLP, **{"training": self.make(Training)} | changes)
 
     def plan(
         self,
@@ -124,83 +153,147 @@ class Chapter:
         checkpoints: Any = None,
         measures: Any = None,
     ) -> Plan:
-        """Declare a sweep, by default over the chapter's `seeds`. `checkpoints` and `measures` are as in `sc.sweep`.
+        """Declare a sweep.
 
-        A `live` one is a worked example: it trains even when its runs are stored, and stays out of the download.
-        A `name` fills the column `experiment`, which tells a chapter's sweeps apart in that download.
+        Args:
+            tasks: a task, or several.
+            learners: a learner, or several.
+            seeds: a count, or the seeds themselves. By default it is the parameter `seeds`.
+            live: whether it is a worked example, which trains even when its runs are stored, and stays out of
+                the download.
+            name: fills the column `experiment`, which tells a chapter's sweeps apart in that download.
+            checkpoints: as in `sc.sweep`.
+            measures: as in `sc.sweep`.
+
+        Example:
+            >>> import shortcut as sc
+            >>> from shortcut.book.author import Chapter
+            >>> chapter = Chapter("demo", {"In": ['scale: str = "quick"'], "scale": "quick"})
+            >>> len(chapter.plan(sc.Vectors(), [sc.MLP(1), sc.MLP(2)], seeds=3).runs)
+            6
         """
         return self.combine([Part(tasks, learners, seeds, None, checkpoints, measures)], live, name)
 
     def combine(self, parts: Iterable[Part], live: bool = False, name: str = "") -> Plan:
-        """Declare several sweeps as one plan, whose rows carry each part's labels."""
-        return self.adopt(Plan.of(self, parts, live, name))
+        """Declare several sweeps as one plan, whose rows carry each part's labels.
+
+        Args:
+            parts: the sweeps.
+            live: as in `plan`.
+            name: as in `plan`.
+
+        Example:
+            >>> import shortcut as sc
+            >>> from shortcut.book.author import Chapter, Part
+            >>> chapter = Chapter("demo", {"In": ['scale: str = "quick"'], "scale": "quick"})
+            >>> parts = [Part(sc.Vectors(), sc.MLP(1), 2, {"size": "small"}), Part(sc.Vectors(), sc.MLP(8), 3)]
+            >>> len(chapter.combine(parts).runs)
+            5
+        """
+        return self.adopt(self.draft(parts, name, live))
 
     def second_sample(self, parts: Iterable[Part], seeds: int, name: str) -> Plan:
         """Declare the fresh seeds with which `Plan.settle` decides an open test.
 
         Their number was fixed for the chapter's own settings, so with any changed, or at `quick`, the plan is empty.
         It was fixed for the data too, so a sample on a data set applies only to the data of the recorded runs.
-        A part whose seeds are a range of its own gets its fresh ones counted from that range's start.
-        """
-        applies = self.settings.scale != "quick" and self.changed.keys() <= {"reliance_form"}
-        plan = Plan.of(self, [part.with_fresh_seeds(seeds) for part in parts if applies], name=f"{name}, second sample")
-        other_data = plan.assets and Runner(recorded=self._recorded).missing(plan.runs)
-        return self.adopt(Plan.of(self, []) if other_data else plan)
 
-    def add(self, runs: list[Run], live: bool = False) -> Plan:
-        """Declare some runs as one plan."""
-        return self.adopt(Plan(self, runs, live))
+        Args:
+            parts: the sweeps to repeat. One whose seeds are a range counts its fresh ones from that range's start.
+            seeds: how many fresh seeds each part gets.
+            name: that of the first sample's plan.
+
+        Example:
+            >>> import shortcut as sc
+            >>> from shortcut.book.author import Chapter, Part
+            >>> chapter = Chapter("demo", {"In": ['scale: str = "standard"'], "scale": "standard"})
+            >>> [run.seed for run in chapter.second_sample([Part(sc.Vectors(), sc.MLP())], 3, "grid").runs]
+            [500, 501, 502]
+        """
+        if self.settings.scale == "quick" or self.changed.keys() - {"reliance_form"} or self.design.strays():
+            parts = []
+        plan = self.draft((part.with_fresh_seeds(seeds) for part in parts), f"{name}, second sample")
+        if plan.assets and Runner(recorded=self._recorded).missing(plan.runs):
+            plan = self.draft([])
+        plan.is_second_sample = True
+        return self.adopt(plan)
+
+    def draft(self, parts: Iterable[Part], name: str = "", live: bool = False) -> Plan:
+        """Check some sweeps and list their runs, in a plan that is not the chapter's until it is adopted."""
+        room = MAX_RUNS - sum(len(plan.runs) for plan in self.plans)
+        experiment = {"experiment": name} if name else {}
+        runs = []
+        labels = []
+        for part in parts:
+            seeds = self.settings.seeds if part.seeds is None else part.seeds
+            own = runs_of(part.tasks, part.learners, seeds, part.checkpoints, part.measures)
+            runs += own
+            labels += [experiment | dict(part.labels or {})] * len(own)
+            if len(runs) > room:
+                raise ValueError(f"A chapter has at most {MAX_RUNS:,} runs. Use fewer seeds or smaller grids.")
+        return Plan(runs, pd.DataFrame(labels), self._tabulate, live)
 
     def adopt(self, plan: Plan) -> Plan:
         """Count a plan among the chapter's."""
-        self.plans.append(plan)
-        if sum(len(plan.runs) for plan in self.plans) > sweep.MAX_RUNS:
-            raise ValueError(f"A chapter has at most {sweep.MAX_RUNS:,} runs. Use fewer seeds or smaller grids.")
-        return self.plans[-1]
+        self.design.add(plan)
+        return plan
 
     @property
     def runs(self) -> list[Run]:
-        """Those of all its plans, each once."""
-        return list({run.key: run for plan in self.plans for run in plan.runs}.values())
+        """The runs of all its plans. One that two plans share is listed twice."""
+        return [run for plan in self.plans for run in plan.runs]
 
     def missing(self) -> list[Run]:
-        """The planned runs that no store holds."""
+        """List the planned runs that no store holds, each once."""
         return self.runner.missing(self.runs)
 
-    def train_missing(self) -> None:
-        """Train what all plans lack, together, which keeps every core busy."""
+    def train_missing(self) -> list[Run]:
+        """Train and list what all plans lack. Training them together keeps every core busy."""
         missing = self.missing()
         if missing and not self.settings.train:
             raise ValueError(f"Training is off, and {len(missing):,} runs are missing")
         self.runner.records(missing)
+        return missing
 
-    def records(self, plan: Plan) -> dict[str, Record]:
-        """A plan's records."""
-        self._read.append(plan)
-        new = {run.key for run in self.missing()}
-        self.train_missing()
-        again = [run for run in plan.runs if run.key not in new] if plan.live and self.settings.train else []
-        unstored = Runner(device=self.settings.device, workers=1, client=self.scheduler)
-        return self.runner.records(plan.runs) | unstored.records(again)
+    def _tabulate(self, plan: Plan, form: str) -> pd.DataFrame:
+        self._have_run.append(plan)
+        just_trained = {run.key for run in self.train_missing()}
+        records = self.runner.records(plan.runs)
+        if plan.live and self.settings.train:
+            unstored = Runner(device=self.settings.device, workers=1, client=self.scheduler)
+            records |= unstored.records([run for run in plan.runs if run.key not in just_trained])
+        runs = table(plan.runs, records, decisions=True)
+        is_absolute = checks.choice("reliance_form", form or self._form, FORMS) == "absolute"
+        return absolute.measured(plan.runs, runs) if is_absolute else runs
+
+    def _main_plans(self) -> list[Plan]:
+        return [plan for plan in self.plans if plan.runs and not plan.live] or self.plans
 
     def show_settings(self) -> None:
-        """Say what scale this is and what was changed, above one table of the values in effect."""
-        notes = OUR_SETTING_NOTES if self.ours else SETTING_NOTES
-        summary = f"Scale: **{self.settings.scale}**. {notes[self.setting]}"
-        if self.changed:
-            summary += " Changed: " + "; ".join(f"`{n}` = {plain(v)}" for n, v in self.changed.items()) + "."
-        if not self.ours and "core_amplification" in self.declared and "core_amplification" not in self.changed:
-            summary += f" {MATCHED}"
-        if self.setting == "paper":
+        """Say what scale this is and what was changed, above a table of the values that the planned runs have.
+
+        Example:
+            >>> from shortcut.book.author import Chapter
+            >>> notebook = {"In": ['scale: str = "quick"\\nrows: int = 5  # Examples'], "scale": "quick", "rows": 9}
+            >>> Chapter("demo", notebook).show_settings()  # doctest: +ELLIPSIS
+            **Not the full settings**
+            ...Changed: `rows` = 9...
+        """
+        changes = self.design.changes
+        setting = changes["setting"]
+        note = (wording.OUR_NOTES if self.ours else wording.PAPER_NOTES)[setting]
+        summary = f"Scale: **{self.settings.scale}**. {note}{wording.changes_in_words(changes)}"
+        is_matched = "core_amplification" in self.parameters.usual.keys() - self.changed.keys()
+        if is_matched and not self.ours and not changes["edited"]:
+            summary += r" The paper does not give $\alpha_c$: we chose it so that pilots matched the paper's account."
+        if setting == "paper":
             outputs.say(summary)
         else:
             outputs.box("Not the full settings" if self.ours else "Not the paper's settings", summary, "warning")
-        rows = [
-            (f"`{name}`", plain(getattr(self.settings, name)), parameter.help)
-            for name, parameter in self.declared.items()
-            if name not in settings.OPERATION and parameter.type != "dict"
-        ]
-        outputs.box("Parameters", markdown_table(["Name", "Value", "Meaning"], rows), "note dropdown parameters")
+        for name in changes["unused"]:
+            tell(f"{self.name}: the parameter {name} was changed, but reaches no run.")
+        values = wording.settings_table(self._main_plans(), self.parameters, changes["edited"])
+        outputs.box("Parameters", values, "note dropdown parameters")
 
     def claim(
         self,
@@ -210,7 +303,7 @@ class Chapter:
         tests: Sequence[Check],
         chosen: Sequence[str] = (),
         on: Plan | None = None,
-        needs: Mapping[str, Any] | None = None,
+        needs: Values | None = None,
     ) -> None:
         """Judge a claim, show the verdict and enter it in the ledger.
 
@@ -224,57 +317,63 @@ class Chapter:
             on: the plan whose data it rests on. By default it rests on every plan that has run so far, so that
                 a stand-in among them keeps it from reproducing the paper.
             needs: premises, in words, each with whether it is met. If one is not, the claim is inconclusive.
+
+        Example:
+            >>> from shortcut.book.author import Chapter, agrees
+            >>> chapter = Chapter("demo", {"In": ['scale: str = "quick"'], "scale": "quick"})
+            >>> chapter.claim("sum", "Ours", "Sums commute.", [agrees("Sum", 1 + 2, 2 + 1)])  # doctest: +ELLIPSIS
+            **Ours: holds**
+            ...
         """
-        behind = [on] if on else self._read
-        assets = [asset for plan in behind for asset in plan.assets] if tests else []
-        setting = "reduced" if self.setting == "paper" and not all(asset.whole for asset in assets) else self.setting
-        setting = "stand-in" if any(asset.stands_in for asset in assets) else setting
-        unmet = [words for words, met in (needs or {}).items() if not met]
-        quoted = self._shipped and not source.startswith("Ours")  # the book's own chapters also test the papers
-        claim = Claim(id, source, statement, tests, chosen, self.ours or source.startswith("Ours"), unmet, quoted)
-        entry = claim.entry(self.name, setting, self.changed)
-        outputs.box(*claim_box(entry), claim=entry)
-        self._verdicts[id] = entry["verdict"]
+        changes = self.design.changes
+        setting = changes["setting"]
+        plans = [on] if on else self._have_run
+        assets = [asset for plan in plans for asset in plan.assets if tests]
+        if any(asset.stands_in for asset in assets):
+            setting = "stand-in"
+        elif setting == "paper" and not all(asset.whole for asset in assets):
+            setting = "reduced"
+        unmet = [words for words, is_met in (needs or {}).items() if not is_met]
+        found = self._verdicts[id] = verdict(tests, unmet)
+        is_our_sentence = source.startswith("Ours")
+        ours = self.ours or is_our_sentence  # in its wording or its experiment, so that it reproduces no paper
+        entry = {
+            "id": id,
+            "source": source,
+            "chapter": self.name,
+            "statement": statement,
+            # Other data can neither bear the paper out nor contradict it.
+            "verdict": "inconclusive" if setting == "stand-in" and found != "not run" else found,
+            "verdict_here": found,
+            **changes,
+            "setting": setting,
+            "ours": ours,
+            # The book's own experiments also test the papers' sentences.
+            "whose": "ours" if is_our_sentence or (ours and not self.parameters.shipped) else "papers",
+            "unmet": unmet,
+            "reproduces_paper": found == "reproduced" and setting == "paper" and not ours,
+            "chosen_after_pilots": list(chosen),
+            "evidence": "; ".join(f"{test.name}: {test.measured} ({test.outcome})" for test in tests) or "no runs",
+            "tests": [test.entry() for test in tests],
+        }
+        outputs.box(*wording.claim_box(entry), claim=entry)
 
     def holds(self, id: str) -> bool:
-        """Whether a claim that has been judged holds in full, so that prose may rest on it."""
+        """Say whether a claim that has been judged holds in full, so that prose may rest on it."""
         return self._verdicts[checks.choice("claim", id, self._verdicts)] == "reproduced"
 
     def offer_runs(self, *tables: pd.DataFrame) -> None:
-        """A download with a row for each run of each plan, less the worked examples.
+        """Offer a download with a row for each run of each plan, less the worked examples.
 
-        Give `tables` in their place, if the chapter has added columns that its figures and tests use.
+        Args:
+            *tables: what to offer in their place, if the chapter has added columns that its figures and tests use.
+
+        Example:
+            >>> import pandas as pd
+            >>> from shortcut.book.author import Chapter
+            >>> chapter = Chapter("demo", {"In": ['scale: str = "quick"'], "scale": "quick"})
+            >>> chapter.offer_runs(pd.DataFrame({"seed": [0], "bias": [0.5]}))
         """
-        if not tables:
-            plans = [plan for plan in self.plans if not plan.live] or self.plans
-            tables = tuple(plan.run() for plan in plans if plan.runs)
-        runs = pd.concat(tables or [pd.DataFrame()], ignore_index=True)
-        outputs.download(runs.drop(columns="decisions", errors="ignore").drop_duplicates(), self.name)
-
-
-def claim_box(entry: Mapping[str, Any]) -> tuple[str, str, str]:
-    """A claim's title, body and style, as `outputs.box` takes them."""
-    rows = [(test["name"], test["measured"], test["rule"], test["outcome"]) for test in entry["tests"]]
-    body = f"{entry['statement']}\n\n{markdown_table(['Test', 'Measured', 'Rule', 'Outcome'], rows) if rows else ''}"
-    if entry["unmet"]:
-        body += f"\n\nThese tests cannot decide the claim, which needs {'; and '.join(entry['unmet'])}."
-    if entry["chosen_after_pilots"]:
-        body += f"\n\nChosen after pilots: {', '.join(entry['chosen_after_pilots'])}."
-    style = entry["verdict_here"].replace(" ", "-") if entry["setting"] in ("paper", "reduced") else "off-paper"
-    return f"{source_words(entry)}: {verdict_words(entry)}", body, f"claim {style}"
-
-
-def source_words(entry: Mapping[str, Any]) -> str:
-    """Where a claim is made. The book has figures and equations of its own, so the paper's are named as such."""
-    is_place = entry["whose"] == "papers" and entry["source"].startswith(("Fig", "Eq", "§", "Appendix"))
-    return f"Paper’s {entry['source']}" if is_place else str(entry["source"])
-
-
-def verdict_words(entry: Mapping[str, Any]) -> str:
-    """A verdict for a reader. Only the paper's settings can reproduce the paper, or fail to."""
-    verdict = str(entry["verdict_here"])
-    words = {"reproduced": "holds", "partly": "holds in part", "not reproduced": "does not hold"}
-    if entry["setting"] == "paper" or verdict == "not run":
-        return (words if entry["ours"] else {"partly": "partly reproduced"}).get(verdict, verdict)
-    where = "on the stand-in" if entry["setting"] == "stand-in" else f"at {entry['setting']} settings"
-    return f"{words.get(verdict, verdict)} {where}"
+        offered = tables or [plan.run() for plan in self._main_plans() if plan.runs] or [pd.DataFrame()]
+        runs = pd.concat(offered, ignore_index=True).drop(columns="decisions", errors="ignore")
+        outputs.download(runs.drop_duplicates(), self.name)

@@ -1,22 +1,28 @@
 """Every chapter's claims in one list."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
 
-from shortcut.analysis.claims import SETTINGS, VERDICTS
 from shortcut.book import outputs
-from shortcut.book.chapter import claim_box, verdict_words
 from shortcut.book.project import Project
 from shortcut.book.site import batch
 from shortcut.book.site.standalone import title_of
+from shortcut.book.wording import Entry, changes_in_words, claim_box, verdict_words
 from shortcut.writing import write_atomically
 
-Entry = dict[str, Any]
+VERDICTS = ("reproduced", "partly", "not reproduced", "inconclusive", "not run")
+PLACES = {
+    "paper": "at full settings",
+    "reduced": "at reduced settings",
+    "modified": "at modified settings",
+    "stand-in": "on the stand-in",
+}
 
 
 def entries(notebooks: Iterable[Any]) -> list[Entry]:
@@ -57,36 +63,36 @@ def latest(project: Project, only: str | None = None) -> list[Entry]:
 
 
 def tally(found: Iterable[Entry]) -> str:
-    """How many claims have each verdict, in words."""
-    counts = Counter(verdict_words(entry) for entry in found)
-    return "; ".join(f"{words}: {count}" for words, count in counts.most_common())
+    """Say how many claims have each verdict."""
+    return "; ".join(f"{words}: {count}" for words, count in Counter(map(verdict_words, found)).most_common())
 
 
-def show(found: Sequence[Entry]) -> None:
-    """A line for each claim, under the title of its chapter, with its tests and settings folded away."""
-    for name, claims in groupby(found, key=lambda entry: entry["chapter"]):
+def show(found: Iterable[Entry]) -> None:
+    """Show a line for each claim, under the title of its chapter, with its tests and settings folded away."""
+    for name, claims in groupby(found, itemgetter("chapter")):
         outputs.say(f"## {title_of(Project.find().chapter(name).path) or name}")
         for entry in claims:
             title, body, style = claim_box(entry)
-            changes = (f"`{key}` = {outputs.plain(value)}" for key, value in entry["changed"].items())
-            runs = max((test["runs"] for test in entry["tests"]), default=0)
-            facts = f"Setting: {'; '.join([entry['setting'], *changes])}." + (f" Runs: {runs:,}." if runs else "")
-            outputs.box(title, f"{body}\n\n{facts} [See it in its chapter](#claim-{entry['id']}).", f"{style} entry")
+            body += f"\n\nSetting: {entry['setting']}.{changes_in_words(entry)}"
+            if runs := max((test["runs"] for test in entry["tests"]), default=0):
+                body += f" Runs: {runs:,}."
+            outputs.box(title, f"{body} [See it in its chapter](#claim-{entry['id']}).", f"{style} entry")
 
 
 def table(found: Iterable[Entry]) -> pd.DataFrame:
-    """A row for each claim, with its verdict in the words of its page."""
-    rows = [entry | {"verdict": verdict_words(entry), "changed": json.dumps(entry["changed"])} for entry in found]
+    """Make a row for each claim, with its verdict in the words of its page."""
+    rows = [{**entry, "verdict": verdict_words(entry), "changed": json.dumps(entry["changed"])} for entry in found]
     columns = ["id", "source", "chapter", "verdict", "setting", "evidence", "statement", "whose", "changed"]
     return pd.DataFrame(rows, columns=[*columns, "reproduces_paper"])
 
 
 def counts(found: Iterable[Entry]) -> str:
-    """A Markdown table that counts the verdicts, by whose claims they are and at what settings they were judged."""
-    groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for entry in sorted(found, key=lambda entry: (entry["whose"] == "ours", SETTINGS.index(entry["setting"]))):
-        where = {"paper": "at full settings", "stand-in": "on the stand-in"}.get(entry["setting"], "at {} settings")
-        whose = "Ours" if entry["whose"] == "ours" else "The papers'"
-        groups[f"{whose}, {where.format(entry['setting'])}"][entry["verdict"]] += 1
-    rows = [[group, *(str(count[verdict] or "–") for verdict in VERDICTS)] for group, count in groups.items()]
+    """Count the verdicts in a Markdown table, by whose claims they are and at what settings they were judged."""
+    counted = Counter(map(itemgetter("whose", "setting", "verdict"), found))
+    rows = []
+    for whose, owner in {"papers": "The papers'", "ours": "Ours"}.items():
+        for setting, place in PLACES.items():
+            numbers = [counted[whose, setting, verdict] for verdict in VERDICTS]
+            if any(numbers):
+                rows.append([f"{owner}, {place}", *(str(number or "–") for number in numbers)])
     return outputs.markdown_table(["Claims", "Hold", "In part", "Do not", "Inconclusive", "Not run"], rows)

@@ -17,20 +17,19 @@ MOST_FRAMES = 64
 
 
 def _show(data: dict[str, str], **note: Any) -> None:
-    text = data.get("text/markdown")
-    if not InteractiveShell.initialized():  # a chapter that is run as a script
-        print(text or "", end="\n\n" if text else "")
-        return
-    display(data, raw=True, metadata={NOTE: note})
+    if InteractiveShell.initialized():
+        display(data, raw=True, metadata={NOTE: note})
+    elif "text/markdown" in data:  # a chapter that is run as a script
+        print(data["text/markdown"], end="\n\n")
 
 
 def note_of(output: Any) -> Any:
-    """The note that a cell's output carries. It is empty unless the output is one of ours."""
+    """Get the note that a cell's output carries. It is empty unless the output is one of ours."""
     return output.get("metadata", {}).get(NOTE, {})
 
 
 def notes(notebook: Any, kind: str) -> Iterator[Any]:
-    """The notes of one kind in an executed notebook."""
+    """Find the notes of one kind in an executed notebook."""
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
             if kind in (note := note_of(output)):
@@ -38,25 +37,54 @@ def notes(notebook: Any, kind: str) -> Iterator[Any]:
 
 
 def plain(value: object) -> str:
-    """A value as Markdown that stays text."""
+    """Write a value as Markdown that stays text, whatever it holds.
+
+    Args:
+        value: a number, text or a list of them.
+
+    Example:
+        >>> from shortcut.book.author import show
+        >>> print(show.plain([0.5, "*relu*"]))
+        0.5, \\*relu\\*
+    """
     if isinstance(value, list | tuple):
         return ", ".join(f"({plain(item)})" if isinstance(item, list | tuple) else plain(item) for item in value)
     text = f"{value:.10g}" if isinstance(value, float) else str(value)
     return re.sub(r"([\\`*_{}\[\]<>|$&#~:!@])", r"\\\1", " ".join(text.split()))
 
 
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Cells of Markdown as a table."""
+def markdown_table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    """Join cells of Markdown into a table."""
+    header = list(header)
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
 def count(number: int, noun: str) -> str:
-    """A number and a regular noun that agrees with it."""
+    """Write a number with a noun that agrees with it.
+
+    Args:
+        number: how many there are.
+        noun: a regular noun, in the singular.
+
+    Example:
+        >>> from shortcut.book.author import show
+        >>> show.count(1, "run"), show.count(1200, "run")
+        ('1 run', '1,200 runs')
+    """
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def spread(seeds: int) -> str:
-    """A caption's words for what is drawn of this many seeds."""
+    """Give a caption's words for the means and intervals that a figure draws.
+
+    Args:
+        seeds: how many seeds they rest on.
+
+    Example:
+        >>> from shortcut.book.author import show
+        >>> show.spread(1)
+        'one seed, so with no intervals'
+    """
     return "one seed, so with no intervals" if seeds == 1 else f"means and 95% intervals over {seeds} seeds"
 
 
@@ -65,38 +93,77 @@ def _without_nan(text: str) -> str:
 
 
 def say(text: str, **note: Any) -> None:
-    """Prose that depends on the run, in Markdown. A number that diverged runs could not give reads "n/a"."""
+    """Show prose that depends on the run. A number that diverged runs could not give reads "n/a".
+
+    Args:
+        text: Markdown.
+        **note: `excerpt="NAME"` moves it to the page that has the line `<!-- excerpt: NAME -->`.
+
+    Example:
+        >>> from shortcut.book.author import show
+        >>> show.say(f"The bias is {float('nan'):.2f}.")
+        The bias is n/a.
+        <BLANKLINE>
+    """
     _show({"text/markdown": _without_nan(text)}, prose=True, **note)
 
 
 def equation(*sides: Any) -> None:
-    """A displayed equation between LaTeX strings and sympy expressions."""
+    """Show a numbered equation.
+
+    Args:
+        *sides: LaTeX strings and sympy expressions, which are joined by equals signs.
+
+    Example:
+        >>> from shortcut.book.author import show
+        >>> show.equation("y", "x^2")
+        $$
+        y = x^2
+        $$
+        <BLANKLINE>
+    """
     from sympy import latex
 
     say("$$\n" + " = ".join(side if isinstance(side, str) else latex(side) for side in sides) + "\n$$", numbered=True)
 
 
 def box(title: str, body: str, style: str, **note: Any) -> None:
-    """Markdown that the book sets in a box; `style` is its CSS classes."""
+    """Show Markdown that the book sets in a box, with the CSS classes in `style`."""
     _show({"text/markdown": f"**{title}**\n\n{body}"}, box={"title": title, "body": body, "style": style}, **note)
 
 
 def fold(box: Mapping[str, str]) -> tuple[str, str]:
-    """A claim's box as the line that a page shows, which is its title and first paragraph, and what that folds away."""
+    """Split a claim's box into the line that a page shows, its title and first paragraph, and what that folds away."""
     first, _, rest = box["body"].partition("\n\n")
     return " ".join(f"**{box['title']}.** {first}".split()), rest.strip() or "There is nothing to test."
 
 
 def table(frame: pd.DataFrame, digits: int = 3) -> None:
-    """A small table. Its text is taken as Markdown, so that it can hold maths."""
+    """Show a small table.
+
+    Args:
+        frame: its rows. Text is taken as Markdown, so that it can hold maths.
+        digits: the decimal places of its floats.
+
+    Example:
+        >>> import pandas as pd
+        >>> from shortcut.book.author import show
+        >>> show.table(pd.DataFrame({"Depth": [8], "Bias": [0.9021]}), digits=2)
+        | Depth | Bias |
+        | --- | --- |
+        | 8 | 0.90 |
+        <BLANKLINE>
+    """
 
     def cell(value: object) -> str:
         if not isinstance(value, float):
             return str(value)
-        tiny = 0 < abs(value) < 10**-digits
-        return "–" if pd.isna(value) else format(value, ".1e" if tiny else f".{digits}f").replace("-", "−")
+        if pd.isna(value):
+            return "–"
+        is_tiny = 0 < abs(value) < 10**-digits
+        return format(value, ".1e" if is_tiny else f".{digits}f").replace("-", "−")
 
-    say(markdown_table(list(map(str, frame.columns)), ([*map(cell, row)] for row in frame.itertuples(False))))
+    say(markdown_table(map(str, frame), (map(cell, row) for row in frame.itertuples(False))))
 
 
 def _svg(drawn: Any, name: str) -> str:
@@ -107,7 +174,9 @@ def _svg(drawn: Any, name: str) -> str:
 
     fitting.for_page(drawn)
     plt.close(drawn)
-    svg, engine, dpi = io.StringIO(), drawn.get_layout_engine(), drawn.dpi
+    svg = io.StringIO()
+    engine = drawn.get_layout_engine()
+    dpi = drawn.dpi
     with plt.rc_context({"svg.hashsalt": name}):  # the same figure gives the same file
         if engine:  # left to itself, savefig would draw everything twice
             engine.execute(FigureCanvasSVG(drawn).figure)
@@ -118,9 +187,25 @@ def _svg(drawn: Any, name: str) -> str:
 
 
 def figure(drawn: Any, name: str, caption: str, alt: str, **note: Any) -> None:
-    """A figure as SVG, whatever the backend. `name` is its label in the book; `alt` says what it plots.
+    """Show a figure as SVG, whatever the backend.
 
     One that began as `sc.plots.panels` has its legends set above the data, and is drawn again for phones.
+
+    Args:
+        drawn: a matplotlib figure.
+        name: its label, which is unique in the book.
+        caption: Markdown.
+        alt: what it plots, for a reader who cannot see it.
+        **note: as in `say`.
+
+    Example:
+        >>> import shortcut as sc
+        >>> from shortcut.book.author import show
+        >>> figure, (ax,) = sc.plots.panels()
+        >>> lines = ax.plot([0, 1], [0, 1])
+        >>> show.figure(figure, "fig-line", "A line.", "A straight line that rises.")
+        A line.
+        <BLANKLINE>
     """
     import matplotlib.pyplot as plt
 
@@ -130,7 +215,8 @@ def figure(drawn: Any, name: str, caption: str, alt: str, **note: Any) -> None:
     plt.close(drawn)  # or pyplot would adopt its copy
     if "slider" not in note and (narrow := fitting.for_phone(drawn)):
         note["phone"] = {"svg": _svg(narrow, name), "cells": readouts(narrow, drawn)}
-    svg, caption = _svg(drawn, name), _without_nan(caption)
+    svg = _svg(drawn, name)
+    caption = _without_nan(caption)
     _show({"image/svg+xml": svg}, figure={"name": name, "caption": caption, "alt": alt}, cells=readouts(drawn), **note)
     _show({"text/markdown": caption}, jupyter_only=True)
 
@@ -144,10 +230,27 @@ def slider(
     alt: str,
     start: tuple[Any, ...] | None = None,
 ) -> None:
-    """A figure with a slider for each label. `draw(*stop)` makes each frame now, so the page needs no server.
+    """Show a figure with sliders. Every frame is drawn now, so that the page needs no server.
 
-    Jupyter and the PDF show only `start`, by default the first stop. Past 64 stops, every other value of a
-    slider is left out.
+    Args:
+        draw: a function that takes a value of each slider, and returns a figure.
+        stops: those values, a tuple for each frame. Past 64 stops, every other value of a slider is left out.
+        labels: the name of each slider.
+        name: as in `figure`.
+        caption: as in `figure`.
+        alt: as in `figure`.
+        start: the stop that is shown at first, and alone in Jupyter and the PDF. By default it is the first.
+
+    Example:
+        >>> import shortcut as sc
+        >>> from shortcut.book.author import show
+        >>> def draw(slope):
+        ...     figure, (ax,) = sc.plots.panels()
+        ...     ax.plot([0, 1], [0, slope])
+        ...     return figure
+        >>> show.slider(draw, [(1,), (2,)], ["Slope"], "fig-slopes", "Lines.", "A straight line.")
+        Lines. On the web page, sliders step through the frames.
+        <BLANKLINE>
     """
     stops = list(stops)
     while len(stops) > MOST_FRAMES:
@@ -166,7 +269,17 @@ def slider(
 
 
 def download(frame: pd.DataFrame, name: str) -> None:
-    """A link to a table as CSV."""
+    """Show a link to a table as CSV.
+
+    Args:
+        frame: the table.
+        name: that of its file, less `.csv`.
+
+    Example:
+        >>> import pandas as pd
+        >>> from shortcut.book.author import show
+        >>> show.download(pd.DataFrame({"bias": [0.5]}), "biases")
+    """
     encoded = base64.b64encode(as_csv(frame)).decode()
     label = f"Download {name}.csv ({len(frame):,} rows)"
     link = f'<a download="{name}.csv" href="data:text/csv;base64,{encoded}">{label}</a>'

@@ -6,33 +6,16 @@ types are checked here. Each parameter is one line: `name: type = literal  # hel
 
 import ast
 from collections.abc import Mapping
-from dataclasses import dataclass
-from numbers import Real
-from typing import Annotated, Any, Literal
-
-from pydantic import AfterValidator, BeforeValidator, Field, Strict, TypeAdapter, ValidationError
+from typing import Any, NamedTuple
 
 from shortcut import checks
 
-MAX_TEXT = 100_000
-_YES, _NO = Literal["true", "yes", "1"], Literal["false", "no", "0"]
-_REAL = BeforeValidator(lambda value: value if isinstance(value, Real) and not isinstance(value, bool) else None)
-_WORD = BeforeValidator(lambda value: str(value).lower())
-_FINITE = Annotated[float, Field(gt=-1e300, lt=1e300), _REAL, AfterValidator(checks.tidy)]
-# Each type, and what a refusal calls it.
-_KINDS: dict[str, tuple[Any, str]] = {
-    "float": (_FINITE, "a finite number"),
-    "int": (Annotated[int, Field(ge=-(2**63), le=2**63), _REAL], "a whole number that fits 64 bits"),
-    "bool": (Annotated[_YES | _NO, _WORD, AfterValidator(TypeAdapter(bool).validate_python)], "true or false"),
-    "str": (Annotated[str, Strict()], "text"),
-    "dict": (Annotated[dict, Strict()], "a dict"),
-}
-_TYPES = (*_KINDS, "tuple", "list[float]", "list[int]", "list[str]")  # a tuple keeps its order; a list is a grid
-_ADAPTERS = {name: TypeAdapter(kind) for name, (kind, _) in _KINDS.items()}
+# A list is a grid, and is sorted. A tuple keeps its order.
+TYPES = ("float", "int", "bool", "str", "dict", "tuple", "list[float]", "list[int]", "list[str]")
+FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(NamedTuple):
     """One line of the cell. A default of None leaves the value to the scale."""
 
     name: str
@@ -41,20 +24,18 @@ class Parameter:
     help: str
 
     def read(self, value: Any) -> Any:
-        """The value in this parameter's type, given as such or as text."""
-        if isinstance(value, str) and self.type != "str":
+        """Convert a value, or text that spells one, to this parameter's type."""
+        if self.type != "str":
             value = _from_text(self.name, value)
         if value is None and self.default is None:
             return None
-        if self.type.startswith("list["):
-            return _grid(self.name, value, self.type[5:-1])
-        return _array(self.name, value) if self.type == "tuple" else _scalar(self.name, value, self.type)
+        return _convert(self.name, value, self.type)
 
 
-def _from_text(name: str, text: str) -> Any:
+def _from_text(name: str, text: Any) -> Any:
+    if not isinstance(text, str):
+        return text
     text = text.strip()
-    if len(text) > MAX_TEXT:
-        raise ValueError(f"{name} is longer than {MAX_TEXT:,} characters")
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -65,64 +46,68 @@ def _from_text(name: str, text: str) -> Any:
         return None if text.lower() in ("none", "null") else text
 
 
-def _scalar(name: str, value: Any, kind: str) -> Any:
-    if kind == "float" and isinstance(value, str):  # YAML reads 1e-2 as text, also inside a list
-        value = _from_text(name, value)
-    try:
-        return _ADAPTERS[kind].validate_python(value)
-    except ValidationError:
-        raise ValueError(f"{name} must be {_KINDS[kind][1]}, not {value!r}") from None
-
-
-def _array(name: str, value: Any) -> list[Any]:
-    if not isinstance(value, list | tuple) or not value:
-        raise ValueError(f"{name} must be a list of numbers, not {value!r}")
-    return [_array(name, item) if isinstance(item, list | tuple) else _scalar(name, item, "float") for item in value]
+def _convert(name: str, value: Any, kind: str) -> Any:
+    match kind:
+        case "float":
+            return checks.number(name, _from_text(name, value))  # YAML reads 1e-2 as text, also inside a list
+        case "int":
+            is_whole = isinstance(value, float) and value.is_integer()
+            return checks.whole(name, int(value) if is_whole else value, -(2**63), 2**63)
+        case "bool":
+            return checks.flag(name, FLAGS.get(str(value).lower(), value))
+        case "str" | "dict":
+            return checks.instance(name, value, str if kind == "str" else dict)
+        case "tuple":
+            if not isinstance(value, list | tuple) or not value:
+                raise ValueError(f"{name} must be a list of numbers, not {value!r}")
+            return [_convert(name, item, kind if isinstance(item, list | tuple) else "float") for item in value]
+    return _grid(name, value, kind[5:-1])
 
 
 def _grid(name: str, value: Any, kind: str) -> list[Any]:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    several = isinstance(value, list | tuple | range)
-    items = [_scalar(f"each of {name}", item, kind) for item in (value if several else [value])]
-    if not items or items == [""]:
+    is_several = hasattr(value, "__len__") and not isinstance(value, str)
+    items = [_convert(f"each of {name}", item, kind) for item in (value if is_several else [value])]
+    if items in ([], [""]):
         raise ValueError(f"{name} is an empty grid: give it at least one value")
     if len(set(items)) < len(items):
         raise ValueError(f"{name} has a value twice: {items}")
-    return items if isinstance(items[0], str) else sorted(items)
+    return items if kind == "str" else sorted(items)
 
 
 def declared(cell: str) -> dict[str, Parameter]:
-    """The parameters in a cell's source."""
+    """Read the parameters in a cell's source."""
     parameters = {}
+    node: Any
     for node in ast.parse(cell).body:
         line = cell.splitlines()[node.lineno - 1]
         try:
-            if not (isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name) and node.value):
-                raise ValueError
+            name = node.target.id
+            kind = ast.unparse(node.annotation)
             default = ast.literal_eval(node.value)
-        except ValueError:
+        except (AttributeError, ValueError):
             raise ValueError(f"Write each parameter as `name: type = literal  # help`, not `{line}`") from None
         if line.count("=") > 1 or node.end_lineno != node.lineno:
             raise ValueError(f"Papermill reads a parameter only from one line with a single `=`: `{line}`")
-        kind = checks.choice("parameter type", ast.unparse(node.annotation), _TYPES)
         comment = line.encode()[node.end_col_offset :].decode().strip(" #")
-        parameters[node.target.id] = Parameter(node.target.id, kind, default, comment)
+        parameters[name] = Parameter(name, checks.choice("parameter type", kind, TYPES), default, comment)
     return parameters
 
 
 def rewrite(cell: str, overrides: Mapping[str, Any]) -> str:
-    """A cell's source with other defaults."""
-    known, lines = declared(cell), cell.split("\n")
-    for number, line in enumerate(lines):
+    """Write other defaults into a cell's source."""
+    known = declared(cell)
+    lines = []
+    for line in cell.split("\n"):
         name = line.partition(":")[0]
         if name in known and name in overrides:
             literal = repr(overrides[name]).replace("=", r"\x3d")  # a second = would hide the line from papermill
-            lines[number] = f"{name}: {known[name].type} = {literal}  # {known[name].help}"
+            line = f"{name}: {known[name].type} = {literal}  # {known[name].help}"
+        lines.append(line)
     return "\n".join(lines)
 
 
 def check(overrides: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> dict[str, Any]:
-    """Overrides in their parameters' types."""
+    """Convert overrides to their parameters' types, and refuse one that names no parameter."""
     return {
         name: parameters[checks.choice("parameter", name, parameters)].read(value) for name, value in overrides.items()
     }

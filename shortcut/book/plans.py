@@ -1,31 +1,41 @@
 """A chapter's sweeps, declared before they run."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import hashlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from shortcut import checks
-from shortcut.analysis import absolute
 from shortcut.analysis.claims import Check
 from shortcut.data.assets import Asset
-from shortcut.runs import sweep
 from shortcut.runs.run import Run
 from shortcut.runs.store import keys
 
-if TYPE_CHECKING:
-    from shortcut.book.chapter import Chapter
-
 FIRST_FRESH_SEED = 500
-FORMS = ("signed", "absolute")
 
 
 class Part(NamedTuple):
-    """One sweep of a plan. Each of its `labels` is a column of its rows; `seeds` are by default the chapter's."""
+    """One sweep of a plan.
+
+    Args:
+        tasks: a task, or several.
+        learners: a learner, or several.
+        seeds: a count, or the seeds themselves. By default they are the chapter's.
+        labels: columns to add to the sweep's rows, each with its one value.
+        checkpoints: as in `sc.sweep`.
+        measures: as in `sc.sweep`.
+
+    Example:
+        >>> import shortcut as sc
+        >>> from shortcut.book.author import Part
+        >>> Part(sc.Vectors(), sc.Whitened(sc.MLP()), labels={"remedy": "Whitening"}).labels
+        {'remedy': 'Whitening'}
+    """
 
     tasks: Any
     learners: Any
@@ -34,59 +44,91 @@ class Part(NamedTuple):
     checkpoints: Any = None
     measures: Any = None
 
-    def with_fresh_seeds(self, count: int) -> Part:
-        """The same sweep, on seeds that its first sample did not reach."""
-        first = FIRST_FRESH_SEED + (self.seeds.start if isinstance(self.seeds, range) else 0)
+    def with_fresh_seeds(self, count: int) -> "Part":
+        """Return the same sweep on seeds that its first sample did not reach."""
+        first = FIRST_FRESH_SEED + getattr(self.seeds, "start", 0)
         return self._replace(seeds=range(first, first + count))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Plan:
-    """A sweep that has been checked and not yet run."""
+    """A sweep that has been checked and not yet run. `Chapter.plan` and `Chapter.combine` make one.
 
-    chapter: Chapter
+    Args:
+        runs: what it will train or read.
+        labels: more columns, with a row for each run.
+        tabulate: the chapter's function from a plan and a form of reliance to a table.
+        live: whether it is a worked example, which trains even when its runs are stored.
+        is_second_sample: whether it holds the fresh seeds that settle a test.
+    """
+
     runs: list[Run]
-    live: bool
-    labels: Sequence[Mapping[str, Any]] = ()  # one for each run, or none
-
-    @classmethod
-    def of(cls, chapter: Chapter, parts: Iterable[Part], live: bool = False, name: str = "") -> Plan:
-        """Check some parts, and list their runs."""
-        runs: list[Run] = []
-        labels: list[Mapping[str, Any]] = []
-        for part in parts:
-            seeds = chapter.settings.seeds if part.seeds is None else part.seeds
-            own = sweep.plan(part.tasks, part.learners, seeds, checkpoints=part.checkpoints, measures=part.measures)
-            runs += own
-            labels += [({"experiment": name} if name else {}) | dict(part.labels or {})] * len(own)
-            if len(runs) > sweep.MAX_RUNS:
-                raise ValueError(f"A plan has at most {sweep.MAX_RUNS:,} runs. Use fewer seeds or smaller grids.")
-        return cls(chapter, runs, live, labels if any(labels) else ())
+    labels: pd.DataFrame
+    tabulate: Callable[..., pd.DataFrame]
+    live: bool = False
+    is_second_sample: bool = False
 
     @cached_property
     def assets(self) -> list[Asset]:
         """The data sets and weights behind its runs."""
         return keys.assets(*(value for run in self.runs for value in (run.task, run.learner)))
 
+    @cached_property
+    def digest(self) -> str:
+        """A hash of its runs that is the same on any data set and weights, which each reader has their own of."""
+        text = json.dumps([[run.task_description, run.learner_description, run.seed, run.epoch] for run in self.runs])
+        text = re.sub(r'\{"kind": "Asset".*?\}', "", text)
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
+
     def run(self, reliance_form: str = "") -> pd.DataFrame:
         """Train what is missing, and return the table of `sc.sweep`, with the labels and the decisions.
 
-        `reliance_form` is "signed" or "absolute"; by default the chapter's parameter of that name, or else signed.
+        Args:
+            reliance_form: "signed" or "absolute". By default it is the chapter's parameter of that name, or signed.
+
+        Example:
+            >>> import shortcut as sc
+            >>> from shortcut.book.author import Chapter
+            >>> chapter = Chapter("demo", {"In": ['scale: str = "quick"'], "scale": "quick"})
+            >>> model = sc.MLP(0, training=sc.Training(epochs=1))
+            >>> chapter.plan(sc.Vectors(train_size=64), model, seeds=1, name="tiny").run().experiment.tolist()
+            ['tiny']
         """
-        form = reliance_form or getattr(self.chapter.settings, "reliance_form", "signed")
-        table = sweep.table(self.runs, self.chapter.records(self), decisions=True)
-        if checks.choice("reliance_form", form, FORMS) == "absolute":
-            table = absolute.measured(self.runs, table)
-        labels = pd.DataFrame(list(self.labels))
-        if taken := [name for name in labels if name in table]:
-            raise ValueError(f"The label {taken[0]!r} is already a column of these runs. Give it another name.")
-        return pd.concat([labels, table], axis="columns") if self.labels else table
+        table = self.tabulate(self, reliance_form)
+        for name in self.labels:
+            if name in table:
+                raise ValueError(f"The label {name!r} is already a column of these runs. Give it another name.")
+        return self.labels.join(table)
 
     def settle(self, test: Callable[[pd.DataFrame], Check], first: pd.DataFrame) -> Check:
-        """A test on this second sample alone, or on the `first` runs if the sample is empty."""
+        """Judge a test on this second sample alone, or on the first runs if the sample is empty.
+
+        Args:
+            test: a function from a table of runs to a test, such as one from `above`.
+            first: the runs that left the test open.
+
+        Example:
+            >>> import pandas as pd
+            >>> from shortcut.book.author import Chapter, above, effects
+            >>> chapter = Chapter("demo", {"In": ['scale: str = "quick"'], "scale": "quick"})
+            >>> again = chapter.second_sample([], 20, "bias")
+            >>> first = pd.DataFrame({"seed": [0, 1, 2], "bias": [0.0, 0.1, 0.2]})
+            >>> again.settle(lambda runs: above("Bias", effects.mean(runs), 0.05), first).outcome
+            'inconclusive'
+        """
         before = test(first)
         if not self.runs:
             return before
         after = test(self.run())
         seeds = len({run.seed for run in self.runs})
         return replace(after, name=f"{after.name}, on {seeds} fresh seeds. The first gave {before.measured}")
+
+
+def seed_counts(runs: Iterable[Run]) -> dict[Run, int]:
+    """Count the seeds in each cell, which is a task with a learner. A cell's first run stands for it."""
+    firsts: dict[tuple, Run] = {}
+    seeds = defaultdict(set)
+    for run in runs:
+        first = firsts.setdefault((id(run.task), id(run.learner)), run)
+        seeds[first].add(run.seed)
+    return {first: len(own) for first, own in seeds.items()}

@@ -34,7 +34,7 @@ def _print_rows(rows: list[tuple[str, ...]]) -> None:
 
 
 def _print_claims(entries: list[dict[str, Any]]) -> None:
-    from shortcut.book.chapter import verdict_words
+    from shortcut.book.wording import verdict_words
 
     _print_rows([(entry["chapter"], entry["id"], entry["source"], verdict_words(entry)) for entry in entries])
 
@@ -188,5 +188,5 @@ def claims(
     else:
         _print_claims(entries)
         print(ledger.tally(entries))
-        for name, changed in {entry["chapter"]: entry["changed"] for entry in entries if entry["changed"]}.items():
+        for name, changed in {e["chapter"]: given for e in entries if (given := e["changed"] | e["unused"])}.items():
             print(f"{name} was last run with {json.dumps(changed)}. `shortcut run {name}` goes back to its defaults.")

@@ -1,15 +1,12 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from shortcut.analysis import effects
-from shortcut.analysis.claims import Claim, above, agrees, decisive, guard, within
+from shortcut.analysis.claims import above, agrees, guard, verdict, within
 from shortcut.analysis.effects import Effect
 from shortcut.analysis.selection import best
-from shortcut.book.chapter import verdict_words
 from shortcut.measures import Interval, interval
 
 
@@ -36,6 +33,32 @@ def test_a_diverged_run_is_left_out_without_tilting_its_seed():
     assert effect.mean == pytest.approx(np.nanmean(values, axis=0).mean(), abs=0.01)
     assert effect.high - effect.low < 0.2
     assert effect.runs == 17
+
+
+@pytest.mark.parametrize(
+    ("lose", "unpaired"),
+    [
+        (lambda runs: runs, 0),
+        (lambda runs: runs.query("not (depth == 8 and ratio == 2)"), 6),
+        (lambda runs: runs.query("not (depth == 1 and seed > 3)"), 6),
+        (lambda runs: runs.assign(bias=runs.bias.mask(runs.eval("depth == 8 and ratio == 0 and seed < 2"))), 2),
+    ],
+    ids=["nothing", "a cell", "two seeds", "diverged runs"],
+)
+def test_a_contrast_counts_the_runs_that_it_cannot_pair(lose, unpaired):
+    runs = pd.concat([table(VALUES).assign(depth=1), table(VALUES + 1).assign(depth=8)], ignore_index=True)
+    effect = effects.contrast(lose(runs), "depth", 8, 1, over=["ratio"])
+    assert (effect.mean, effect.unpaired) == (pytest.approx(1), unpaired)
+    assert above("", effect, 0).measured.endswith(f"{unpaired})" if unpaired else "]")
+
+
+def test_effects_tell_whether_they_average_the_same_cells():
+    runs = table(VALUES)
+    whole, fewer_seeds, reversed_rows, fewer_cells = (
+        effects.mean(part, over=["ratio"]).cells
+        for part in (runs, runs[runs.seed < 3], runs[::-1], runs[runs.ratio < 2])
+    )
+    assert whole == fewer_seeds == reversed_rows != fewer_cells
 
 
 def test_nothing_to_compare_is_not_run():
@@ -69,44 +92,40 @@ def test_outcomes(low, high, seeds, is_above, is_within):
     assert (above("", effect, 0.05).outcome, within("", effect, 0.1).outcome) == (is_above, is_within)
 
 
-def test_a_guard_alone_earns_nothing():
-    assert Claim("", "", "", [agrees("", 1, 2), guard(agrees("", 1, 1))]).verdict == "not reproduced"
-    assert Claim("", "", "", [agrees("", 1, 1), guard(agrees("", 1, 2))]).verdict == "not reproduced"
-    assert Claim("", "", "", [guard(agrees("", 1, 1))]).verdict == "inconclusive"
+GOOD = agrees("", 1, 1)
+BAD = agrees("", [1, np.nan], 1)
+ABSENT = agrees("", [], [])
+UNSURE = above("", Effect(0, -1, 1, 5, 5), 0)
 
 
-def test_verdicts():
-    good, bad, absent = agrees("", 1, 1), agrees("", [1, np.nan], 1), agrees("", [], [])
-    unsure = above("", Effect(0, -1, 1, 5, 5), 0)
-    cases = [[good, good], [good, bad], [good, unsure], [bad, unsure], [unsure, absent], [absent], []]
-    expected = ["reproduced", "not reproduced", "partly", "not reproduced", "inconclusive", "not run", "not run"]
-    assert [Claim("", "", "", tests).verdict for tests in cases] == expected
+@pytest.mark.parametrize(
+    ("tests", "expected"),
+    [
+        ([GOOD, GOOD], "reproduced"),
+        ([GOOD, UNSURE], "partly"),
+        ([GOOD, GOOD, BAD], "not reproduced"),
+        ([BAD, UNSURE], "not reproduced"),
+        ([GOOD, guard(BAD)], "not reproduced"),
+        ([GOOD, guard(GOOD)], "reproduced"),
+        ([guard(GOOD)], "inconclusive"),
+        ([GOOD, ABSENT], "inconclusive"),
+        ([UNSURE, ABSENT], "inconclusive"),
+        ([ABSENT], "not run"),
+        ([], "not run"),
+    ],
+)
+def test_verdicts(tests, expected):
+    assert verdict(tests) == expected
 
 
-@pytest.mark.parametrize("setting", ["paper", "reduced", "modified", "stand-in"])
-def test_only_the_papers_setting_reproduces_it(setting):
-    entry = Claim("id", "Fig. 2", "", [agrees("", 1, 1)]).entry("chapter", setting, {})
-    assert json.loads(json.dumps(entry, allow_nan=False))["reproduces_paper"] == (setting == "paper")
-    assert entry["verdict"] == ("inconclusive" if setting == "stand-in" else "reproduced")
+@pytest.mark.parametrize("test", [GOOD, BAD])
+def test_an_unmet_premise_neither_confirms_nor_refutes(test):
+    assert verdict([test], unmet=["a shift"]) == "inconclusive"
+    assert test.given({"a shift": False, "seeds": True}).outcome == "inconclusive"
+    assert test.given({"a shift": True}) == test
 
 
-@pytest.mark.parametrize("ours", [False, True])
-def test_one_failure_refutes_whoever_made_the_claim(ours):
-    good, bad = agrees("a", 1, 1), agrees("b", 1, 2)
-    for tests in ([good, good, bad], [decisive(good), decisive(bad)]):
-        assert Claim("id", "§4", "", tests, ours=ours).verdict == "not reproduced"
-
-
-def test_a_test_with_nothing_to_compare_keeps_a_claim_from_holding_at_all():
-    assert Claim("", "", "", [agrees("", 1, 1), agrees("", [], [])]).verdict == "inconclusive"
-
-
-@pytest.mark.parametrize("value", [1, 2])
-def test_an_unmet_premise_neither_confirms_nor_refutes(value):
-    assert Claim("", "", "", [agrees("", 1, value)], unmet=["a shift"]).verdict == "inconclusive"
-
-
-def test_an_effect_is_an_interval_and_both_unpack_as_they_did():
+def test_a_test_takes_any_interval():
     mean, low, high, n = found = interval([1, 2, 3, np.nan])
     effect = Effect(*found, found.n)
     assert isinstance(effect, Interval)
@@ -122,8 +141,3 @@ def test_each_seed_chooses_its_own_best_run():
     assert np.flatnonzero(best(runs, "merit", ["remedy"])).tolist() == [1, 4, 6]
     with pytest.raises(ValueError, match="Did you mean 'merit'"):
         best(runs, "merits")
-
-
-def test_a_claim_of_ours_never_reproduces_a_paper():
-    entry = Claim("id", "§4", "", [agrees("a", 1, 1)], ours=True).entry("chapter", "paper", {})
-    assert (entry["reproduces_paper"], verdict_words(entry)) == (False, "holds")

@@ -38,7 +38,7 @@ train: bool = True  # Train what is missing
 # %% tags=["design"]
 import shortcut as sc
 from shortcut.book import outputs as show
-from shortcut.book.chapter import Chapter
+from shortcut.book.author import Chapter
 from shortcut.analysis import effects
 from shortcut.analysis.claims import above
 from shortcut.analysis.grids import shortcut_grid

@@ -1,7 +1,6 @@
 """What every real chapter promises. CI executes them; these tests go as far as their designs."""
 
 import ast
-import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -14,10 +13,9 @@ from papermill.utils import nb_kernel_name, nb_language
 import shortcut as sc
 from shortcut.book import author, settings
 from shortcut.book.execution import preflight
-from shortcut.book.project import Project, Source
+from shortcut.book.project import Project
 
 CHAPTERS = Project(Path(__file__).parents[2]).chapters()
-EDITED = {"samples", "sample_penalty", "dimension", "rows", "longer"}
 
 
 @pytest.mark.parametrize("source", CHAPTERS, ids=lambda source: source.name)
@@ -28,7 +26,10 @@ def test_parameters_are_visible_to_papermill_and_default_to_the_papers(source):
     assert {"scale", "seeds"} <= set(source.parameters)
     assert all(parameter.help for parameter in source.parameters.values())
     standard = "reduced" if "image_size" in source.parameters else "paper"
-    assert [preflight.design(source, {"scale": s}).setting for s in ("standard", "paper")] == [standard, "paper"]
+    changes = [preflight.design(source, {"scale": scale}).design.changes for scale in ("standard", "paper", "quick")]
+    assert not [one for one in changes if one["setting"] == "modified"], "Run `python benchmarks/defaults.py`"
+    assert [one["setting"] for one in changes[:2]] == [standard, "paper"]
+    assert settings.shipped()[source.name]["paper"]["values"].keys() == source.parameters.keys() - {*settings.OPERATION}
 
 
 @pytest.mark.parametrize("name", ["generator", "availability", "architecture", "nesting"])
@@ -45,42 +46,6 @@ def test_vector_chapters_pass_every_setting_to_every_run(root, name):
     assert {run.learner.training for run in runs} == {training}
     assert all(run.task.noise == 0.2 and network.items() <= vars(run.learner).items() for run in runs)
     assert (runs[0].task.correlation, runs[0].task.core.amplification) == (0.1, 0.3)
-    assert chapter.setting == "modified"
-
-
-@pytest.mark.parametrize("source", CHAPTERS, ids=lambda source: source.name)
-def test_an_edit_to_any_default_is_a_change(source, tmp_path):
-    own = {
-        n: one.default
-        for n, one in source.parameters.items()
-        if n not in settings.OPERATION and one.default is not None
-    }
-    assert settings.shipped_defaults(source.name) == json.loads(json.dumps(own)), "Bring book/defaults.json up to date"
-    edits = {name: 2 * value for name, value in own.items() if name in EDITED}
-    if edits:
-        jupytext.write(source.notebook_with(edits), tmp_path / source.path.name, fmt="py:percent")
-        chapter = preflight.design(Source(tmp_path / source.path.name), {})
-        assert (chapter.setting, chapter.changed) == ("modified", edits)
-
-
-@pytest.mark.parametrize("options", [', paper={"seeds": 2}, ours=True', ""])
-def test_a_users_own_default_is_no_change_until_a_live_page_edits_it(book, options):
-    cell = 'scale: str = "standard"  # Scale\nseeds: int = 2  # Runs\nepochs: int = 8  # Passes\n'
-    design = f'from shortcut.book.author import Chapter\nchapter = Chapter("mine", globals(){options})\n'
-    (book / "notebooks/mine.py").write_text(f'# %% tags=["parameters"]\n{cell}\n# %% tags=["design"]\n{design}')
-    for edited, changed in ((cell, {}), (cell.replace("8", "9"), {"epochs": 9})):
-        namespace = {"In": [edited, design]}
-        exec(edited + design, namespace)
-        assert namespace["chapter"].changed == changed
-
-
-@pytest.mark.parametrize(("module", "noise"), [("chapter", 0), ("author", 0.5)])
-def test_an_older_chapter_keeps_its_own_meaning_of_noise(book, module, noise):
-    cell = 'scale: str = "standard"  # Scale\nnoise: float = 0.5  # Of the labels\n'
-    design = f'from shortcut.book.{module} import Chapter\nchapter = Chapter("mine", globals(), ours=True)\n'
-    namespace = {"In": [cell, design]}
-    exec(cell + design, namespace)
-    assert namespace["chapter"].vectors().noise == noise
 
 
 def test_chapters_share_only_the_documented_imports(root):
@@ -111,6 +76,7 @@ def test_no_prose_numbers_a_figure_that_some_settings_leave_out(root):
 def data_of(root, name, **overrides):
     """The names of the data and weights behind each of a chapter's main plans."""
     chapter = preflight.design(Project(root).chapter(name), overrides)
+    assert not chapter.design.changes["edited"]  # whatever the data
     return [[asset.name for asset in plan.assets] for plan in chapter.plans if plan.runs and not plan.live]
 
 

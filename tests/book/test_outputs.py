@@ -1,15 +1,16 @@
 import base64
+import json
 import re
 
 import pandas as pd
 import pytest
 
 import shortcut as sc
-from shortcut.analysis.claims import Claim, agrees
 from shortcut.book import ledger, outputs
-from shortcut.book.author import Chapter, Part, above, effects
+from shortcut.book.author import Chapter, Part, above, agrees, effects
 from shortcut.book.execution import preflight
 from shortcut.book.project import Project
+from shortcut.book.wording import verdict_words
 from shortcut.data.assets import Asset
 
 PARAMETERS = 'scale: str = "standard"  # Scale\nfresh: bool = False  # Ignore the recorded runs\n'
@@ -28,37 +29,48 @@ def test_a_download_keeps_formulas_as_text_and_numbers_as_numbers(shown):
     assert text == "name,bias\n'=1+1,-0.5\nplain,1.0\n"
 
 
-@pytest.mark.parametrize(
-    ("task", "setting"),
-    [
-        (sc.Natural(Asset("waterbirds", "0", (2947,) * 4)), "paper"),
-        (sc.Natural(Asset("waterbirds", "0", (2000,) * 4)), "reduced"),
-        (sc.Composites(), "stand-in"),
-    ],
-)
-def test_only_a_whole_real_data_set_can_reproduce_the_paper(root, shown, task, setting):
-    chapter = preflight.design(Project(root).chapter("nesting"), {})
-    chapter.claim("id", "Fig. 6", "", [agrees("", 1, 1)], on=chapter.plan(task, sc.ResNet()))
-    assert (shown[0]["claim"]["setting"], shown[0]["claim"]["reproduces_paper"]) == (setting, setting == "paper")
-
-
 @pytest.fixture
 def chapter(root, tmp_path, monkeypatch):
+    """A user's chapter on the paper, which reads the book's recorded runs."""
     monkeypatch.chdir(root)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
-    return preflight.design(Project(root).chapter("nesting"), {"store": str(tmp_path)})
+    namespace = {"In": [f'{PARAMETERS}store: str = ""'], "scale": "standard", "fresh": False, "store": str(tmp_path)}
+    return Chapter("mine", namespace, paper={})
+
+
+@pytest.mark.parametrize(
+    ("task", "setting", "verdict", "words"),
+    [
+        (sc.Natural(Asset("waterbirds", "0", (2947,) * 4)), "paper", "reproduced", "reproduced"),
+        (sc.Natural(Asset("waterbirds", "0", (2000,) * 4)), "reduced", "reproduced", "holds at reduced settings"),
+        (sc.Composites(), "stand-in", "inconclusive", "holds on the stand-in"),
+    ],
+)
+def test_only_a_whole_real_data_set_can_reproduce_the_paper(chapter, shown, task, setting, verdict, words):
+    chapter.claim("id", "Fig. 6", "Birds matter.", [agrees("", 1, 1)], on=chapter.plan(task, sc.ResNet(), 3))
+    entry = json.loads(json.dumps(shown[0]["claim"], allow_nan=False))
+    assert (entry["setting"], entry["verdict"], entry["reproduces_paper"]) == (setting, verdict, setting == "paper")
+    assert ledger.table([entry])[["verdict", "statement"]].to_numpy().tolist() == [[words, "Birds matter."]]
+
+
+def test_a_claim_of_ours_is_judged_as_the_papers_are_and_never_reproduces_one(chapter, shown):
+    for source in ("§4", "Ours: sums"):
+        for other in (1, 2):
+            chapter.claim("id", source, "", [agrees("", 1, 1), agrees("", 1, other)])
+    assert [(verdict_words(one["claim"]), one["claim"]["reproduces_paper"]) for one in shown] == [
+        ("reproduced", True),
+        ("not reproduced", False),
+        ("holds", False),
+        ("does not hold", False),
+    ]
 
 
 def test_a_claim_that_names_no_plan_rests_on_all_that_have_run(chapter, shown, small):
-    chapter.plans.clear()
     plan = chapter.plan(sc.Composites(image_size=16, train_size=40, val_size=20, probe_size=20), small, 1)
     chapter.claim("before", "Fig. 6", "", [agrees("", 1, 1)])
     plan.run()
     chapter.claim("after", "Fig. 6", "", [agrees("", 1, 1)])
-    assert [(one["claim"]["setting"], one["claim"]["reproduces_paper"]) for one in shown] == [
-        ("paper", True),
-        ("stand-in", False),
-    ]
+    assert [one["claim"]["setting"] for one in shown] == ["paper", "stand-in"]
 
 
 def test_rows_carry_their_parts_labels(chapter):
@@ -72,7 +84,6 @@ def test_rows_carry_their_parts_labels(chapter):
 
 
 def test_a_plan_passes_on_checkpoints_and_measures(chapter, task, small):
-    chapter.plans.clear()
     plan = chapter.plan(task, small, 2, name="curve", checkpoints=[0, 3], measures={"rows": lambda _, s: len(s.val.y)})
     assert plan.run("absolute")[["experiment", "epoch", "rows"]].value_counts().to_dict() == {
         ("curve", 0, 50): 2,
@@ -84,7 +95,6 @@ def test_a_second_sample_is_judged_alone_and_only_at_the_settings_it_was_fixed_f
     def test(runs):
         return above("Accuracy", effects.mean(runs, "val_accuracy"), -1)
 
-    chapter.plans.clear()
     first, second = chapter.plan(task, small, 4).run(), chapter.second_sample([Part(task, small)], 3, "accuracy")
     assert set(second.run().seed) == {500, 501, 502}
     assert second.settle(test, first).effect == test(second.run()).effect != test(first).effect
@@ -124,10 +134,3 @@ def test_the_absolute_form_differs_only_where_a_feature_is_subtracted(chapter):
     )
     assert (signed[0.55], absolute[0.85]) == pytest.approx((-1, signed[0.85]))
     assert absolute[0.55] == pytest.approx(-0.956, abs=0.02)  # the population's value
-
-
-def test_the_table_of_claims_has_the_pages_verdicts_and_the_statements():
-    claim = Claim("id", "Fig. 4", "Area matters.", [agrees("", 1, 1)])
-    table = ledger.table(claim.entry("footprint", setting, {}) for setting in ("paper", "reduced", "stand-in"))
-    assert list(table.verdict) == ["reproduced", "holds at reduced settings", "holds on the stand-in"]
-    assert set(table.statement) == {"Area matters."}

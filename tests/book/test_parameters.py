@@ -43,17 +43,17 @@ def test_text_becomes_the_declared_type(name, given, expected):
     ("name", "given", "message"),
     [
         ("gird", 1, "Did you mean 'grid'"),
-        ("flag", "maybe", "true or false"),
+        ("flag", "maybe", "True or False"),
         ("rate", "nan", "finite"),
         ("rate", "0,5", "finite number"),
         ("rate", "__import__('os')", "finite number"),
         ("count", "2.5", "whole"),
         ("count", True, "whole"),
         ("count", "'3'", "whole"),
-        ("count", 1e19, "64 bits"),
+        ("count", 1e19, "must be from"),
         ("rate", True, "finite number"),
-        ("flag", "on", "true or false"),
-        ("text", 3, "must be text"),
+        ("flag", "on", "True or False"),
+        ("text", 3, "must be a str"),
         ("grid", "[]", "empty grid"),
         ("grid", "[1, nan]", "each of grid"),
         ("grid", "[1, 1.0]", "twice"),
@@ -98,7 +98,7 @@ def test_cells_that_papermill_would_misread_are_refused(line, message):
 )
 def test_the_setting_follows_the_values(book, overrides, setting, changed):
     chapter = preflight.design(Project(book).chapter("tiny"), overrides)
-    assert (chapter.setting, chapter.changed) == (setting, changed)
+    assert (chapter.design.changes["setting"], chapter.changed) == (setting, changed)
 
 
 def test_an_edit_to_the_cell_counts_as_a_change(book):

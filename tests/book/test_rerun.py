@@ -11,7 +11,7 @@ import pytest
 
 from shortcut.book.execution import preflight
 from shortcut.book.project import Project
-from shortcut.book.site import comparison, copies, rerun
+from shortcut.book.site import comparison
 
 NASTY = "<script>window.hit=1</script> | `x`"
 
@@ -73,68 +73,67 @@ def test_effects_and_verdicts_stand_beside_the_defaults(built, page, tab):
     assert done.stderr.count("Executed tiny") == 1  # the default was not executed again
 
 
-def test_tests_pair_by_name_then_in_order_and_none_is_dropped():
-    def entry(*names):
-        tests = [{"name": name, "measured": name, "outcome": "pass"} for name in names]
-        return {"verdict_here": "reproduced", "setting": "paper", "ours": False, "whose": "papers", "tests": tests}
-
-    def paired(before, after):
-        return [(old[0], new[0]) for _, old, new in comparison._rows(before, after)[1:]]
-
-    assert paired(entry("a", "b"), entry("c", "a")) == [("a", "a"), ("b", "c")]
-    assert paired(entry("a", "b", "c"), entry("c", "d")) == [("c", "c"), ("–", "d"), ("a", "–"), ("b", "–")]
-    assert paired(None, entry("a")) == [("–", "a")]
+def claim(*tests, setting="paper"):
+    """A ledger's entry. Each test is its name, its cells and what it measured."""
+    tests = [{"name": name, "cells": cells, "measured": measured, "outcome": "pass"} for name, cells, measured in tests]
+    entry = {"id": "id", "source": "§4", "verdict_here": "reproduced", "ours": False}
+    return entry | {"setting": setting, "tests": tests}
 
 
-def test_the_default_is_a_stored_one_and_is_trained_only_if_that_is_brief(built, book, monkeypatch, capsys):
-    def default(folder, **own):
-        monkeypatch.chdir(folder)
-        found = comparison.default_of(Project(folder), (Project(folder).chapter("tiny"), own))
-        return found and (found[0][1], found[1])
+@pytest.mark.parametrize(
+    ("default", "same_grids", "shown"),
+    [
+        (claim(("Rise", 7, "0.2"), ("Bias at 64", 1, "0.9")), True, "0.9: pass"),
+        (claim(("Bias at 64, on 29 fresh seeds. The first gave 0.8", 1, "0.9")), True, "0.9: pass"),
+        (claim(("Bias at 16", 1, "0.9")), True, "–"),
+        (claim(("Bias at 64", 2, "0.9")), True, "–"),
+        (claim(("Bias at 64", 1, "0.9")), False, "–"),
+        (claim(("Bias at 64", 1, "0.9"), setting="stand-in"), True, "–"),
+    ],
+    ids=["alike", "second sample", "another setting", "other cells", "other grids", "other data"],
+)
+def test_the_default_gives_a_number_only_for_the_same_cells_and_data(default, same_grids, shown):
+    changed = claim(("Bias at 64", 1, "0.6"), setting="modified")
+    (_, _, row) = comparison.Comparison([default], [changed], same_grids).lines()
+    assert row[:2] == (shown, "0.6: pass")
 
-    assert default(built[0], scale="quick") is default(built[0], seeds=3, fresh=True) is None
-    assert default(built[0], seeds=2, fresh=True, scale="quick") == ({"scale": "quick"}, "quick")
-    shutil.copytree(built[0] / ".shortcut/runs", book / "book/runs")  # which the quick scale never reads
-    assert default(book, seeds=2, scale="quick") == ({"scale": "standard"}, "standard")
-    shutil.rmtree(book / "book/runs")
-    assert default(book, seeds=2) == ({}, "standard")
-    assert "The default lacks 6 runs" in capsys.readouterr().err
-    assert default(book, seeds=2, train=False) is None
+
+def default_of(folder, name="tiny", **overrides):
+    """The default's chapter, and whether its numbers can be compared."""
+    found = comparison.default_of(Project(folder), (Project(folder).chapter(name), overrides))
+    return found and (preflight.design(*found[0]), found[1])
+
+
+def test_the_default_keeps_the_scale_and_the_grids_even_if_another_is_recorded(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(root)
+    given = {"scale": "quick", "store": str(tmp_path), "ratios": [1, 3], "depth": 2, "width": 24}
+    default, same_grids = default_of(root, "availability", **given)
+    changed = preflight.design(Project(root).chapter("availability"), given)
+    assert same_grids
+    assert [run.task for run in default.runs] == [run.task for run in changed.runs]
+    assert {(run.learner.depth, run.learner.width) for run in default.runs} == {(8, 128)}
+
+
+def test_a_run_that_changes_only_grids_and_seeds_has_the_plain_default(book):
+    assert default_of(book, scale="quick") is default_of(book, seeds=3, fresh=True) is None
+    for overrides, comparable in (({"seeds": 2}, True), ({"seeds": 2, "ratios": [4]}, False)):
+        default, same_grids = default_of(book, **overrides)
+        assert (default.changed, same_grids) == ({}, comparable)
+
+
+def test_the_default_is_trained_only_if_that_is_allowed_and_brief(book, monkeypatch):
+    assert default_of(book, seeds=2)[0].missing()
+    assert default_of(book, seeds=2, train=False) is None
     monkeypatch.setattr(comparison.cost, "in_words", lambda runs: " (hours)")
-    assert default(book, seeds=2) is None
-    assert "`shortcut run tiny --scale standard` makes them" in capsys.readouterr().err
+    assert default_of(book, seeds=2) is None
 
 
-def test_an_edited_cell_is_compared_with_what_the_book_shipped(book, monkeypatch):
-    monkeypatch.setattr(comparison, "shipped_defaults", lambda name: {"learning_rate": 0.01, "seeds": None})
-    path = book / "notebooks/tiny.py"
-    path.write_text(path.read_text().replace("float = 0.01", "float = 0.5").replace("int = None", "int = 2"))
-    job, _ = comparison.default_of(Project(book), (Project(book).chapter("tiny"), {}))
-    default = preflight.design(*job).settings
-    assert (default.learning_rate, default.seeds) == (0.01, 3)
-
-
-@pytest.mark.parametrize("suffix", [".html", ".ipynb"])
-def test_a_rerun_keeps_the_one_before_it_and_says_so(tmp_path, tmp_path_factory, suffix):
-    def put(text):
-        scratch = tmp_path_factory.mktemp("scratch")
-        new = scratch / "new" / f"a.b{suffix}"
-        new.parent.mkdir()
-        new.write_text(f"a.b_files/notebooks/ {text}")
-        (new.parent / "a.b.table.csv").write_text(text)
-        (new.parent / "a.b_files").mkdir()
-        (new.parent / "a.b_files/figure").write_text(text)
-        return rerun._put(new, tmp_path / new.name, scratch)
-
-    assert put("one") == put("one") == []
-    assert f"a.b.1{suffix}" in put("two")[0]
-    assert f"a.b.2{suffix}" in put("three")[0]
-    for stem, text in {"a.b.1": "one", "a.b.2": "two", "a.b": "three"}.items():
-        assert (tmp_path / f"{stem}.table.csv").read_text() == text
-        assert (tmp_path / f"{stem}{suffix}").read_text().endswith(text)
-        if suffix == ".html":
-            assert (tmp_path / f"{stem}.html").read_text().startswith(f"{stem}_files/")
-            assert (tmp_path / f"{stem}_files/figure").read_text() == text
+def test_an_edited_cell_is_compared_with_what_the_book_shipped(root, book):
+    text = (root / "notebooks/nesting.py").read_text("utf-8")
+    edited = text.replace("depth: int = 8", "depth: int = 2").replace("norm: str = None", 'norm: str = "layer"')
+    (book / "notebooks/nesting.py").write_text(edited.replace('"gain": 100', '"gain": 5'), "utf-8")
+    default, _ = default_of(book, "nesting", scale="quick")
+    assert (default.settings.depth, default.settings.norm, default.settings.gain) == (8, None, 100)
 
 
 def test_build_takes_one_chapter_and_leaves_the_whole_book(built, shortcut):
@@ -166,15 +165,3 @@ def test_a_downloaded_notebook_says_what_to_install_and_reads_as_plain_markdown(
     assert 'pip install ".[' in cells[0]
     assert next(cell for cell in cells if "def frame" in cell).startswith("# Figure 2\n")
     assert "On the foundations of shortcut learning" in cells[-1]
-
-
-def test_no_chapter_of_the_book_downloads_with_raw_myst_or_a_dead_link(root):
-    project = Project(root)
-    for source in project.chapters():
-        notebook = nbformat.reads(copies.downloads(project, source, {}, source.notebook())[".ipynb"].decode(), 4)
-        for cell in notebook.cells:
-            assert not re.search(r"\{(cite\S*|numref|eq|ref|doc)\}+`", cell.source), source.name
-            if cell.cell_type == "code":
-                compile(cell.source, source.name, "exec")
-            else:
-                assert not re.search(r"^\(\S+\)=|\$\$ \(|\]\((?!http)|^[`:]{3,} ?\{", cell.source, re.M), cell.source

@@ -10,10 +10,9 @@ import numpy as np
 import pytest
 
 import shortcut as sc
-from shortcut.book import ledger, outputs
+from shortcut.book import chapter, ledger, outputs
 from shortcut.book.execution import preflight
 from shortcut.book.project import Project
-from shortcut.runs import sweep
 from shortcut.runs.runner import Runner
 
 PROJECT = Project(Path(__file__).parents[2])
@@ -149,8 +148,9 @@ BY_HAND = {
 
 @pytest.mark.parametrize("name", TRAINED.split())
 def test_no_claim_holds_on_falsified_runs_and_the_download_gives_the_pages_numbers(read, monkeypatch, name):
-    table, level = sweep.table, name in ("footprint", "dynamics", "mitigations")
-    monkeypatch.setattr(sweep, "table", lambda *given, **options: shuffled(table(*given, **options), level))
+    table = chapter.table
+    level = name in ("footprint", "dynamics", "mitigations")
+    monkeypatch.setattr(chapter, "table", lambda *given, **options: shuffled(table(*given, **options), level))
     page, (claim, recompute) = read(name), BY_HAND[name]
     assert "reproduced" not in page.verdicts.values(), page.verdicts
     assert recompute(page.tables[name]) == pytest.approx(page.claims[claim]["tests"][0]["mean"])
@@ -208,14 +208,20 @@ def test_nothing_is_decided_or_quoted_as_a_number_when_the_only_seed_diverges(re
     assert not re.search(r"\b1 (seed|network|run|epoch)s\b|intervals over 1\b", page.text)
 
 
-def test_a_better_shortcut_is_not_called_worse(read, invent):
+@pytest.mark.parametrize(("predictivity", "wins"), [(0.85, True), (0.95, False)])
+def test_only_a_worse_shortcut_can_show_that_a_worse_feature_wins(read, invent, predictivity, wins):
     invent(diverged=False)
-    page = read("availability", scale="quick", predictivities=[0.95], train=True)
+    page = read("availability", scale="quick", predictivities=[predictivity], train=True)
+    assert ("A worse feature can win" in page.text) == wins
+    assert ("overrides-predictivity" in page.decided) == wins
+
+
+def test_no_prediction_is_counted_as_decided_while_its_claim_cannot_be(read, invent):
+    invent(diverged=False)  # every variant then has the same bias, so each test by itself fails
+    page = read("components", scale="quick", train=True)
+    assert any(test["outcome"] == "fail" for claim in page.claims.values() for test in claim["tests"])
     assert not page.decided
-    prose = " ".join(
-        cell.source for cell in PROJECT.chapter("availability").notebook().cells if cell.cell_type != "code"
-    )
-    assert "predicts less well" not in page.text + prose
+    assert not re.search(r"[1-9]\d* (passed|failed)", page.text)
 
 
 @pytest.mark.parametrize(

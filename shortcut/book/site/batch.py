@@ -17,7 +17,7 @@ from shortcut.book import ChapterFailed, parameters
 from shortcut.book.chapter import Chapter
 from shortcut.book.execution import preflight
 from shortcut.book.project import Project, Source
-from shortcut.book.settings import OPERATION, PATHS, shipped_defaults
+from shortcut.book.settings import OPERATION, PATHS, shipped
 from shortcut.book.site.execute import digest, execute, kill_kernels, place, reusable
 from shortcut.learners import devices
 from shortcut.progress import tell
@@ -66,7 +66,7 @@ def assign(project: Project, sources: Sequence[Source], overrides: Mapping[str, 
         if source.gathers:
             rest = {n: known[n].read(v) for n, v in overrides.items() if n not in own and n in known}
             own["overrides"] = own.get("overrides", {}) | rest
-        elif shipped_defaults(source.name) is None:
+        elif source.name not in shipped():
             for name in sorted((overrides.keys() - own.keys()) & (OPERATION.keys() - PATHS)):
                 tell(f"{source.name} ignores `{name}`, since its parameters cell does not declare it.")
         jobs.append((source, own))

@@ -49,12 +49,12 @@ def rerun(project: Project, jobs: batch.Jobs, out: Path) -> Rerun:
         project.check_configuration()
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent.resolve(), prefix=".building-") as name:
-        default, scale = default_of(project, job) or (None, "")
+        default, same_grids = default_of(project, job) or (None, False)
         results = batch.executed(project, [default, job] if default else jobs, anew=job, optional=default)
         executed = [result.notebook for result in results]
         notebook, claims, comparison = executed[-1], ledger.entries(executed[-1:]), None
         if default and executed[0] and claims:
-            comparison = Comparison(ledger.entries(executed[:1]), claims, scale)
+            comparison = Comparison(ledger.entries(executed[:1]), claims, same_grids)
         new = Path(name, "new", out.name)
         new.parent.mkdir()
         if out.suffix == ".html":
