@@ -4,28 +4,35 @@ import re
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
-GUIDE = Path(__file__).parents[1] / "book/guide"
-EXAMPLES = {
-    page.stem: "\n".join(blocks)
-    for page in sorted(GUIDE.glob("*.md"))
-    if (blocks := re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
-}
+from shortcut.cli import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page.stem: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("book/guide/*.md"))]}
 
 
-@pytest.mark.parametrize("page", EXAMPLES)
-def test_a_pages_python_runs_as_one_script(page, tmp_path, command):
-    (tmp_path / "page.py").write_text(EXAMPLES[page], "utf-8")
+def scripts():
+    """Each page's Python as one script; and the last release's, where that differs, since it must keep working."""
+    found = {f"released {file.stem}": file.read_text("utf-8") for file in ROOT.glob("tests/release/examples/*.txt")}
+    found |= {name: "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)) for name, text in PAGES.items()}
+    names = {script: name for name, script in found.items() if script}
+    return [pytest.param(script, id=name) for script, name in sorted(names.items(), key=lambda item: item[1])]
+
+
+@pytest.mark.parametrize("script", scripts())
+def test_a_pages_python_runs_as_one_script(script, tmp_path, command):
+    (tmp_path / "page.py").write_text(script, "utf-8")
     done = command("python", "page.py", cwd=tmp_path, env={"MPLBACKEND": "Agg", "LOKY_MAX_CPU_COUNT": "1"})
     assert done.returncode == 0, done.stderr
     assert done.stdout.strip()
 
 
-def test_every_command_and_option_in_the_manual_exists(command):
-    texts = [page.read_text("utf-8") for page in (*GUIDE.glob("*.md"), GUIDE.parents[1] / "README.md")]
-    lines = {line for text in texts for line in re.findall(r"(?:^|`)shortcut (\w+)([^`#\n]*)", text, re.MULTILINE)}
-    helps = {name: command("shortcut", name, "--help") for name in {name for name, _ in lines}}
-    assert len(helps) >= 8
+def test_every_command_and_option_in_the_manual_exists():
+    options = {}
+    for name, command in get_command(app).commands.items():
+        options[name] = {"--help"}.union(*(parameter.opts + parameter.secondary_opts for parameter in command.params))
+    lines = re.findall(r"(?:^|`)shortcut (\w+)([^`#\n]*)", "\n".join(PAGES.values()), re.MULTILINE)
+    assert len(lines) > 30
     for name, rest in lines:
-        assert helps[name].returncode == 0, name
-        assert all(option in helps[name].stdout for option in re.findall(r"--[\w-]+", rest)), (name, rest)
+        assert set(re.findall(r"--[\w-]+", rest)) <= options[name], (name, rest)

@@ -1,5 +1,4 @@
-"""Stored runs stay valid only while these hold. If a pinned output changes on purpose, raise the
-METHOD_VERSION of what changed (or MEASURES_VERSION), pin again, and run `shortcut record`."""
+"""What changes a run's key, and what does not. `test_pins.py` pins what each kind computes."""
 
 import dataclasses
 import json
