@@ -93,9 +93,9 @@ depths = " and ".join(
     f"{at_depth[n]:z.2f} with {show.count(n, 'hidden layer')}" for n in sorted({min(p.depths), max(p.depths)})
 )
 kinds = ", ".join(f"{value:z.2f} for a {spelt(name)} network" for name, value in with_activation.items())
-deeper_is_worse = effects.contrast(deep, "depth", max(p.depths), min(p.depths), over=["width"]).low > 0
+deeper = effects.contrast(deep, "depth", max(p.depths), min(p.depths), over=["width"])
 gains = {name: effects.contrast(activated, "activation", name, "linear") for name in nonlinear}
-if deeper_is_worse and gains and all(gain.low > 0 for gain in gains.values()):
+if gains and all(above("", gain, 0).outcome == "pass" for gain in [deeper, *gains.values()]):
     lead = "At these settings, depth and nonlinearity both add bias."
 else:
     lead = "These runs do not show that depth and nonlinearity both add bias."

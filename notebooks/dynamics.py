@@ -119,8 +119,11 @@ rate_again = chapter.second_sample(by_network(stable, thin.values()), 93, "excha
 timed = by_time.run().eval("clock = epochs * core_amplification ** 2").round({"clock": 10})
 long = by_depth.run()
 straight = timed[(timed.activation == "linear") & (timed.core_amplification == p.core_amplification)]
-gone = within("", effects.mean(straight[straight.epochs == p.durations[-1]]), 0.1).outcome == "pass"
-stays = effects.mean(long[long.epochs == p.long_durations[-1]], over=["depth"]).low > 0.05 and p.activation != "linear"
+loud = {"a ratio above 1": p.shallow_ratio > 1, "no layer normalisation, which is not linear": p.norm != "layer"}
+nonlinear = {"a nonlinear activation": p.activation != "linear"}
+lasting = nonlinear | {"hidden layers": p.depths[0] > 0, "400 epochs or more": p.long_durations[-1] >= 400}
+gone = within("", effects.mean(straight[straight.epochs == p.durations[-1]]), 0.1).given(loud)
+stays = above("", effects.mean(long[long.epochs == p.long_durations[-1]], over=["depth"]), 0.05).given(lasting)
 
 
 def course(runs):
@@ -130,8 +133,10 @@ def course(runs):
     )
 
 
-lead = "A linear network's bias goes." if gone else "These runs do not show that a linear network's bias goes."
-if stays:
+lead = "These runs do not show that a linear network's bias goes."
+if gone.outcome == "pass":
+    lead = "A linear network's bias goes."
+if stays.outcome == "pass":
     lead += " A nonlinear network's does not, in the time that we gave it."
 show.say(
     f"**{lead}** At ratio {p.shallow_ratio:g}, a linear network's bias is {course(straight)}. At ratio {p.depth_ratio:g}, the mean over {spelt(p.activation)} networks of each depth is {course(long)}."
@@ -196,7 +201,6 @@ rescaled, tests = by_scale.run(), []
 for name, part in rescaled.groupby("network", sort=False):
     change = effects.contrast(part, "core_amplification", sizes[0], sizes[-1])
     tests += [within(rf"{name}: bias at $\alpha_c$ = {sizes[0]:g} minus {sizes[-1]:g}, epoch {p.epochs}", change, 0.1)]
-loud = {"a ratio above 1": p.shallow_ratio > 1, "no layer normalisation, which is not linear": p.norm != "layer"}
 apart = {"a ratio above 1": p.shallow_ratio > 1, "amplifications at least twofold apart": sizes[-1] >= 2 * sizes[0]}
 statement = "Only the ratio of the two amplifications matters."
 chapter.claim("only-the-ratio", "§4", statement, tests, needs=apart)
@@ -270,8 +274,7 @@ def grows(runs):
 
 # %%
 chosen = ["`core_amplification`", "`long_durations`"]
-nonlinear = {"a nonlinear activation": p.activation != "linear"}
-needs = nonlinear | {"hidden layers": p.depths[0] > 0, "400 epochs or more": end >= 400}
+needs = dict(lasting)
 statement = "Nonlinear networks are still biased after long training."
 tests = [remains_again.settle(partial(remains, depth=2), long) if d == 2 else remains(long, d) for d in p.depths]
 chapter.claim("bias-remains", OURS, statement, tests, chosen, needs=needs)
