@@ -23,7 +23,7 @@ from torch import nn
 import shortcut as sc
 from shortcut.analysis.grids import shortcut_grid
 from shortcut.learners import scoring
-from shortcut.learners.steps import dense, loop, onednn
+from shortcut.learners.trainers import batched, loop, onednn
 
 TASK, MODEL, CORES = sc.Vectors(), sc.MLP(), joblib.cpu_count()
 GRID = shortcut_grid(TASK, [1, 16], [0.8, 0.85])
@@ -118,8 +118,8 @@ def checkpoints(repeats: int) -> None:
 
 def host_work(repeats: int) -> None:
     """All that a GPU would leave to the host: the steps and the networks' scores are taken out."""
-    steps = patch.multiple(dense.Dense, batches=loop.Stepper.batches, step=lambda *_: None)
-    with steps, patch.object(scoring, "evaluate", lambda _, x: x[:, 0]):
+    steps = patch.multiple(batched.BatchedTrainer, batches=loop.Trainer.batches, step=lambda *_: None)
+    with steps, patch.object(scoring, "evaluate", lambda model, x, device: torch.tensor(x)[:, 0]):
         s = compare(
             "Host work for a run of Fig. 2", {"sc.sweep": partial(ours, FIG_2, MODEL, 2)}, repeats, process_time
         )

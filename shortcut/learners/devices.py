@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache, partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from shortcut import checks
 
 TF32_VARIABLE = "SHORTCUT_TF32"
 _ONE_AT_A_TIME = threading.RLock()  # all threads of a process share torch's seed and settings
+_CURRENT = ContextVar("device", default="auto")
 
 
 def named(device: str) -> str:
@@ -61,6 +63,21 @@ def check(device: str, remote: bool = False) -> None:
     """Refuse an absent device, without loading torch for a choice that always works or is another machine's."""
     if named(device) != "auto" and not remote:
         every(device)
+
+
+@contextmanager
+def using(device: str) -> Iterator[None]:
+    """Tell the tasks that are sampled in here which device their run uses."""
+    token = _CURRENT.set(device)
+    try:
+        yield
+    finally:
+        _CURRENT.reset(token)
+
+
+def current() -> str:
+    """Return the device that `using` named, or "auto"."""
+    return _CURRENT.get()
 
 
 def spare_bytes(device: str) -> float:

@@ -1,5 +1,6 @@
 """A fitted scikit-learn estimator as a module."""
 
+import copy
 from typing import Any
 
 import torch
@@ -11,20 +12,28 @@ from shortcut.tasks.sample import Split
 
 
 class Fitted(nn.Module):
-    """`estimator` is a fitted copy, with the run's seed as any `random_state` that was left unset."""
+    """Holds a copy of an estimator that was fitted to flat rows and labels of ±1.
+
+    The run's seed fills in any `random_state` that was left unset.
+    """
 
     def __init__(self, estimator: Any, data: Split, seed: int) -> None:
         super().__init__()
-        unset = (name for name, value in estimator.get_params().items() if value is None)
-        self.estimator = clone(estimator).set_params(**{name: seed for name in unset if name.endswith("random_state")})
-        self.estimator.fit(as_float(torch.tensor(data.x)).flatten(1).double().numpy(), data.y.astype(int))
+        self.estimator = clone(copy.deepcopy(estimator))  # an estimator may give itself as its clone
+        for name, value in self.estimator.get_params().items():
+            if name.endswith("random_state") and value is None:
+                self.estimator.set_params(**{name: seed})
+        self.estimator.fit(_rows(as_float(torch.tensor(data.x))), data.y.astype(int))
 
     def forward(self, x: Tensor) -> Tensor:
-        rows = x.detach().flatten(1).cpu().double().numpy()
         if hasattr(self.estimator, "decision_function"):
-            found = self.estimator.decision_function(rows)
+            scores = self.estimator.decision_function(_rows(x))
         elif hasattr(self.estimator, "predict_proba"):
-            found = 2 * self.estimator.predict_proba(rows)[:, 1] - 1
+            scores = 2 * self.estimator.predict_proba(_rows(x))[:, 1] - 1
         else:
-            found = self.estimator.predict(rows)
-        return torch.tensor(found, dtype=torch.float32, device=x.device)
+            scores = self.estimator.predict(_rows(x))
+        return torch.tensor(scores, dtype=torch.float32, device=x.device)
+
+
+def _rows(x: Tensor) -> Any:
+    return x.flatten(1).numpy(force=True).astype(float)

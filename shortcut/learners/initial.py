@@ -1,11 +1,11 @@
 """A network's weights before training."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -14,62 +14,62 @@ from shortcut.tasks.randomness import stream
 GLOROT_LAYERS = (nn.Linear, nn.Conv1d, nn.Conv2d, nn.Conv3d)
 
 
-def _redrawn(model: nn.Module) -> dict[str, Any]:
-    layers = model.named_modules()
-    return {name: layer for name, layer in layers if isinstance(layer, GLOROT_LAYERS) and layer.weight.requires_grad}
+def _trainable_layers(model: nn.Module) -> list[Any]:
+    return [layer for layer in model.modules() if isinstance(layer, GLOROT_LAYERS) and layer.weight.requires_grad]
 
 
 @lru_cache(1)  # the runs of a stack come a seed at a time
-def _glorot(seed: int, shapes: tuple[torch.Size, ...]) -> list[Tensor]:
-    rng, weights = stream(seed, "weights"), []
-    for outputs, inputs, *kernel in shapes:
-        spread = np.sqrt(2 / ((inputs + outputs) * np.prod(kernel)))
-        weights.append(torch.from_numpy(spread * rng.standard_normal((outputs, inputs, *kernel))))
+def _glorot(seed: int, *shapes: torch.Size) -> list[Tensor]:
+    rng = stream(seed, "weights")
+    weights = []
+    for shape in shapes:
+        outputs, inputs, *kernel = shape
+        spread = math.sqrt(2 / ((inputs + outputs) * math.prod(kernel)))
+        weights.append(torch.from_numpy(spread * rng.standard_normal(shape)))
     return weights
 
 
 @torch.no_grad()
-def glorot_(model: nn.Module, seed: int, scale: float = 1.0) -> None:
-    """Glorot-normal weights, times `scale`, and zero biases in every trainable dense or convolutional layer.
+def glorot_(model: nn.Module, seed: int, scale: float = 1.0, keep: Container[nn.Module] = ()) -> None:
+    """Give Glorot-normal weights, times `scale`, and zero biases to the trainable dense and convolutional layers.
 
-    They are drawn with NumPy, so that a seed means the same weights on every device.
+    The layers in `keep` are left as they are. NumPy draws the weights, so a seed means the same on every device.
     """
-    layers = _redrawn(model).values()
-    for layer, weight in zip(layers, _glorot(seed, tuple(layer.weight.shape for layer in layers)), strict=True):
-        layer.weight.copy_(weight).mul_(scale)
-        if layer.bias is not None:
-            layer.bias.zero_()
+    layers = _trainable_layers(model)
+    weights = _glorot(seed, *(layer.weight.shape for layer in layers))
+    for layer, weight in zip(layers, weights, strict=True):
+        if layer not in keep:
+            layer.weight.copy_(weight).mul_(scale)
+            if layer.bias is not None:
+                layer.bias.zero_()
 
 
 @contextmanager
-def watching() -> Iterator[dict[nn.Module, Tensor]]:
-    """Note the random state from which each layer that is made in here draws its weights."""
-    states: dict[nn.Module, Tensor] = {}
+def default_draws() -> Iterator[list[Tensor]]:
+    """Collect the weights and biases that torch gives by default to the layers that are made in here."""
+    draws: list[Tensor] = []
 
-    def note(layer: nn.Module, name: str, parameter: Any) -> None:
-        states.setdefault(layer, torch.get_rng_state())
+    def replay(layer: nn.Module, name: str, weight: Tensor) -> None:
+        # A layer registers its weight just before it draws that and then its bias, both within ±1/√inputs.
+        if isinstance(layer, GLOROT_LAYERS) and name == "weight" and weight.data.numel():  # a lazy one is empty
+            generator = torch.default_generator.clone_state()
+            bound = weight[0].numel() ** -0.5
+            for shape in (weight.shape, weight.shape[:1]):
+                draws.append(torch.empty(shape, device="cpu").uniform_(-bound, bound, generator=generator))
 
-    with nn.modules.module.register_module_parameter_registration_hook(note):
-        yield states
+    with nn.modules.module.register_module_parameter_registration_hook(replay):
+        yield draws
 
 
-def set_on_purpose(model: nn.Module, states: dict[nn.Module, Tensor]) -> list[str]:
-    """The layers that `glorot_` would redraw, and whose weights are not those that torch drew from their state."""
-    return [name or "its only one" for name, layer in _redrawn(model).items() if _was_set(layer, states.get(layer))]
+def set_on_purpose(model: nn.Module, draws: list[Tensor]) -> Iterator[nn.Module]:
+    """Yield the layers that do not hold `default_draws`. Their weights were set, loaded or trained."""
 
+    def is_default(values: Tensor) -> bool:
+        return any(values.shape == draw.shape and torch.allclose(values.float(), draw, atol=1e-7) for draw in draws)
 
-@torch.no_grad()
-def _was_set(layer: Any, state: Tensor | None) -> bool:
-    if nn.parameter.is_lazy(layer.weight):
-        return False
-    bound = layer.weight[0].numel() ** -0.5
-    if state is None:  # a copy of another layer, so only its spread can tell
-        return not (0.5 if layer.weight.numel() > 30 else 0) * bound < layer.weight.abs().max() <= 1.001 * bound
-    generator = torch.Generator().set_state(state)
-    for parameter in (layer.weight, layer.bias):
-        if parameter is None or (parameter is layer.bias and not parameter.any()):
+    for layer in _trainable_layers(model):
+        if nn.parameter.is_lazy(layer.weight):
             continue
-        drawn = torch.empty(parameter.shape).uniform_(-bound, bound, generator=generator)
-        if not torch.allclose(parameter.cpu().float(), drawn, atol=1e-5 * bound):
-            return True
-    return False
+        has_bias = layer.bias is not None and layer.bias.any()
+        if not is_default(layer.weight) or (has_bias and not is_default(layer.bias)):
+            yield layer

@@ -1,15 +1,16 @@
-"""What a learner is. Describing one does not load torch."""
+"""What a learner is."""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from shortcut import checks
+from shortcut.learners import devices
 from shortcut.learners.training import Training
 from shortcut.registry import register
 from shortcut.tasks.sample import Sample
@@ -17,62 +18,113 @@ from shortcut.tasks.sample import Sample
 if TYPE_CHECKING:
     from torch import nn
 
+# Runs that train together are a stack. Each has a sample and a seed, and gets a model.
+Samples = Sequence[Sample]
+Seeds = Sequence[int]
 Models = Sequence["nn.Module"]
-Epochs = Sequence[int] | None  # in rising order; None is the end alone
+Epochs = Sequence[int] | None  # checkpoints in rising order; None is the end alone
+Stages = Iterator[Models]  # the models at each checkpoint
 
 
 class Learner:
     """Turns samples into trained models. A subclass must define `fit`, and may define any other method.
 
     If it keeps an `sc.Training` in `training`, checkpoints and remedies can change how long it trains.
+
+    Example:
+        >>> import shortcut as sc, torch
+        >>> class Centroids(sc.Learner):
+        ...     def fit(self, samples, seeds, device):
+        ...         data = samples[0].train
+        ...         model = torch.nn.Linear(data.x.shape[1], 1, bias=False)
+        ...         model.weight.data[0] = torch.tensor(data.y @ data.x)
+        ...         return [model]
+        >>> sc.fit(sc.Vectors(dimension=10), Centroids())
+        Linear(in_features=10, out_features=1, bias=False)
     """
 
-    def fit(self, samples: Sequence[Sample], seeds: Sequence[int], device: str) -> Models:
-        """An `nn.Module` for each sample and seed, which gives one score a row. A score's sign is its class."""
+    def fit(self, samples: Samples, seeds: Seeds, device: str) -> Models:
+        """Train an `nn.Module` for each run. It gives one score a row, and the score's sign is the class.
+
+        Args:
+            samples: an `sc.Sample` for each run. There are at most `stack_size` of them.
+            seeds: a seed for each run, from which to draw its random numbers.
+            device: the torch name of the device to train on.
+        """
         raise NotImplementedError
 
-    def fit_at(self, samples: Sequence[Sample], seeds: Sequence[int], device: str, epochs: Epochs) -> Iterator[Models]:
-        """The models after each of these epochs, or at the end if `epochs` is None. By default, a `fit` for each."""
-        for learner in [self] if epochs is None else (with_epochs(self, epoch) for epoch in epochs):
+    def fit_at(self, samples: Samples, seeds: Seeds, device: str, epochs: Epochs) -> Stages:
+        """Yield the models at each checkpoint. By default, this calls `fit` once for each.
+
+        Args:
+            samples: as for `fit`.
+            seeds: as for `fit`.
+            device: as for `fit`.
+            epochs: the checkpoints in rising order, or None for the end of training alone.
+        """
+        for learner in [self] if epochs is None else [with_epochs(self, epoch) for epoch in epochs]:
             yield learner.fit(samples, seeds, device)
 
     def stack_size(self, device: str) -> int:
-        """The most samples that `fit` is given at once."""
+        """Return the most runs that `fit` is given at once.
+
+        Args:
+            device: where they would train.
+        """
         return 1
 
-    def obstacle(self, task: Any, seed: int, device: str) -> str | None:
-        """Why it must take this task's runs one at a time, whatever its `stack_size`; None if it need not."""
+    def why_not_stacked(self, task: Any, seed: int, device: str) -> str | None:
+        """Say why a task's runs must train one at a time whatever the `stack_size`, or return None.
+
+        Args:
+            task: the task of those runs.
+            seed: the seed of one of them.
+            device: where they would train.
+        """
         return None
 
+    def obstacle(self, *arguments: Any) -> str | None:  # former name
+        return self.why_not_stacked(*arguments)
+
     def measure(self, model: nn.Module, sample: Sample, device: str) -> dict[str, float]:
-        """More columns to store with a run."""
+        """Return more columns to store with a run.
+
+        Args:
+            model: the run's trained model.
+            sample: the run's sample.
+            device: where the model trained.
+        """
         return {}
 
     def operations(self, task: Any) -> float:
-        """The multiplications and additions of one run, for estimates of cost; 0 if they are not known."""
+        """Count one run's multiplications and additions, for estimates of cost. Zero means unknown.
+
+        Args:
+            task: the run's task.
+        """
         return 0
 
     def described(self) -> str:
-        """What a caption calls it."""
+        """Return what a caption calls this learner."""
         return name_of(self)
 
 
 class Staged(Learner):
     """A learner that passes every checkpoint in one training. It defines `stages`, and not `fit`."""
 
-    def stages(self, samples: Sequence[Sample], seeds: Sequence[int], device: str, epochs: Epochs) -> Iterator[Models]:
-        """As `fit_at`."""
+    def stages(self, samples: Samples, seeds: Seeds, device: str, epochs: Epochs) -> Stages:
+        """Train once, and yield the models at each checkpoint. The arguments are those of `fit_at`."""
         raise NotImplementedError
 
-    def fit(self, samples: Sequence[Sample], seeds: Sequence[int], device: str) -> Models:
-        """A trained model for each sample and seed."""
-        (models,) = self.stages(samples, seeds, device, None)
+    def fit(self, samples: Samples, seeds: Seeds, device: str) -> Models:
+        with devices.isolated(seeds[0]):
+            (models,) = self.stages(samples, seeds, device, None)
         return models
 
-    def fit_at(self, samples: Sequence[Sample], seeds: Sequence[int], device: str, epochs: Epochs) -> Iterator[Models]:
-        """The models after each of these epochs."""
+    def fit_at(self, samples: Samples, seeds: Seeds, device: str, epochs: Epochs) -> Stages:
         own_fit = type(self).fit is not Staged.fit  # a subclass's, which `stages` would pass by
-        return (super().fit_at if own_fit else self.stages)(samples, seeds, device, epochs)
+        train = super().fit_at if own_fit else self.stages
+        return train(samples, seeds, device, epochs)
 
 
 @register("Wrapper")
@@ -81,17 +133,30 @@ class Wrapper(Staged):
     """A learner around another, to which it leaves whatever it does not define.
 
     A subclass trains through `self.inner`, and adds its columns to those of `super().measure(...)`.
+
+    Args:
+        learner: the learner to wrap.
+
+    Example:
+        >>> import shortcut as sc
+        >>> class Counted(sc.Wrapper):
+        ...     def measure(self, model, sample, device):
+        ...         count = sum(parameter.numel() for parameter in model.parameters())
+        ...         return super().measure(model, sample, device) | {"parameters": count}
+        >>> learner = Counted(sc.MLP(depth=0, training=sc.Training(epochs=1)))
+        >>> sc.sweep(sc.Vectors(dimension=10), learner, seeds=1).parameters.tolist()
+        [11.0]
     """
 
     learner: Any
 
     def __post_init__(self) -> None:
-        declared(self.learner, f"{type(self).__name__} wraps a learner, such as sc.MLP()")
+        as_learner(self.learner, f"{type(self).__name__} wraps a learner, such as sc.MLP()")
 
     @property
     def inner(self) -> Learner:
         """The wrapped learner, with every method of a `Learner`."""
-        return declared(self.learner)
+        return as_learner(self.learner)
 
     @property
     def name(self) -> str:
@@ -100,17 +165,17 @@ class Wrapper(Staged):
 
     @property
     def version(self) -> Any:
-        """That of a user's network, which stands in for source that cannot be read."""
+        """The wrapped learner's `version`, which stands in for source that cannot be read."""
         return getattr(self.learner, "version", None)
 
-    def stages(self, samples: Sequence[Sample], seeds: Sequence[int], device: str, epochs: Epochs) -> Iterator[Models]:
+    def stages(self, samples: Samples, seeds: Seeds, device: str, epochs: Epochs) -> Stages:
         return self.inner.fit_at(samples, seeds, device, epochs)
 
     def stack_size(self, device: str) -> int:
         return self.inner.stack_size(device)
 
-    def obstacle(self, task: Any, seed: int, device: str) -> str | None:
-        return self.inner.obstacle(task, seed, device)
+    def why_not_stacked(self, task: Any, seed: int, device: str) -> str | None:
+        return self.inner.why_not_stacked(task, seed, device)
 
     def measure(self, model: nn.Module, sample: Sample, device: str) -> dict[str, float]:
         return self.inner.measure(model, sample, device)
@@ -123,80 +188,96 @@ class Wrapper(Staged):
 
 
 @dataclass(frozen=True)
-class _Undeclared(Learner):
-    """Any object with a learner's `fit`. Its inputs are floats, or the bytes of images."""
+class _DuckTyped(Learner):
+    """Adapts any object that has a learner's `fit`. Its inputs are floats, or the bytes of images."""
 
     learner: Any
 
-    def fit(self, samples: Sequence[Sample], seeds: Sequence[int], device: str) -> Models:
+    def fit(self, samples: Samples, seeds: Seeds, device: str) -> Models:
         return self.learner.fit([_in_floats(sample) for sample in samples], seeds, device)
 
     def stack_size(self, device: str) -> int:
-        return int(self.learner.stack_size(device)) if hasattr(self.learner, "stack_size") else 1
+        return self.learner.stack_size(device) if hasattr(self.learner, "stack_size") else 1
 
     def measure(self, model: nn.Module, sample: Sample, device: str) -> dict[str, float]:
-        if not hasattr(self.learner, "measure"):
-            return {}
-        return self.learner.measure(model, _in_floats(sample), device)
+        return self.learner.measure(model, _in_floats(sample), device) if hasattr(self.learner, "measure") else {}
 
 
-@dataclass(frozen=True)
-class _Estimator(Learner):
-    """A scikit-learn classifier, which gets flat rows of floats and labels of ±1."""
+class _Estimator(_DuckTyped):
+    """Adapts a scikit-learn classifier."""
 
-    learner: Any
-
-    def fit(self, samples: Sequence[Sample], seeds: Sequence[int], device: str) -> Models:
+    def fit(self, samples: Samples, seeds: Seeds, device: str) -> Models:
         from shortcut.learners.estimator import Fitted
 
         return [Fitted(self.learner, sample.train, seed) for sample, seed in zip(samples, seeds, strict=True)]
 
 
 def _in_floats(sample: Sample) -> Sample:
-    integers = any(part.x.dtype == np.int64 for part in vars(sample).values())
-    return sample.mapped(lambda x: x.astype(np.float32)) if integers else sample
+    return sample.mapped(lambda x: x.astype(np.float32)) if sample.train.x.dtype == np.int64 else sample
 
 
-def declared(learner: Any, rule: str = "A learner is an sc.MLP(), an sc.Network(build) or an sc.Learner") -> Learner:
-    """Anything that can learn, as a `Learner`. `rule` begins the refusal of anything else."""
+def as_learner(learner: Any, rule: str = "A learner is an sc.MLP(), an sc.Network(build) or an sc.Learner") -> Learner:
+    """Give anything that can learn the methods of a `Learner`. `rule` begins the refusal of anything else."""
     if isinstance(learner, type) or not callable(getattr(learner, "fit", None)):
         raise ValueError(f"{rule}, not {learner!r}")
-    if getattr(type(learner), "fit", None) is Learner.fit:
-        raise ValueError(f"{type(learner).__name__} must define fit(samples, seeds, device)")
+    kind = type(learner)
+    if isinstance(learner, Staged) and kind.fit is Staged.fit:
+        return learner
+    if getattr(kind, "fit", None) is Learner.fit:
+        raise ValueError(f"{kind.__name__} must define fit(samples, seeds, device)")
     if hasattr(learner, "get_params") and not hasattr(learner, "stack_size"):
         return _Estimator(learner)
-    if isinstance(learner, Staged) and type(learner).fit is Staged.fit:
-        return learner
-    checks.takes(learner.fit, 3, f"The fit of {type(learner).__name__} is called with samples, seeds and a device")
-    return learner if isinstance(learner, Learner) else _Undeclared(learner)
+    checks.takes(learner.fit, 3, f"The fit of {kind.__name__} is called with samples, seeds and a device")
+    return learner if isinstance(learner, Learner) else _DuckTyped(learner)
 
 
 def name_of(value: Any) -> str:
-    """What the `task` or `learner` column calls it."""
+    """Return what the `task` or `learner` column calls a task or a learner."""
     name = getattr(value, "name", None)
     return name if isinstance(name, str) else type(value).__name__.lower()
 
 
 def innermost(learner: Any) -> Any:
-    """A learner without its wrappers."""
+    """Return a learner without its wrappers."""
     return innermost(learner.learner) if hasattr(learner, "learner") else learner
 
 
 def training_of(learner: Any) -> Training | None:
-    """The recipe of a learner, wrapped or not, if it has one."""
+    """Return the recipe of a learner, wrapped or not, if it has one."""
     training = getattr(innermost(learner), "training", None)
     return training if isinstance(training, Training) else None
 
 
+def required_training(learner: Any, need: str) -> Training:
+    """Return a learner's recipe, or refuse one that has none. `need` says what the recipe is wanted for."""
+    training = training_of(learner)
+    if training is None:
+        raise ValueError(f"{need}, and {name_of(learner)!r} has no sc.Training as its `training`")
+    return training
+
+
 def with_epochs(learner: Any, epochs: int) -> Any:
-    """A learner, wrapped or not, that trains for another length of time."""
+    """Return a copy of a learner that trains for another number of epochs.
+
+    Args:
+        learner: a learner with an `sc.Training`, or a wrapper around one.
+        epochs: the new number, which may be 0.
+
+    Example:
+        >>> import shortcut as sc
+        >>> from shortcut.learners.learner import with_epochs
+        >>> with_epochs(sc.Whitened(sc.MLP()), 5).learner.training.epochs
+        5
+    """
     if hasattr(learner, "learner"):
         changes = {"learner": with_epochs(learner.learner, epochs)}
     else:
-        training = checks.instance("The learner's `training`", getattr(learner, "training", None), Training)
-        changes = {"training": training.lasting(epochs)}
-    if is_dataclass(learner) and set(changes) <= set(learner.__dataclass_fields__):
-        return replace(learner, **changes)  # type: ignore[type-var]
+        changes = {"training": required_training(learner, "The epochs are to change").lasting(epochs)}
+    if changes.keys() <= getattr(learner, "__dataclass_fields__", {}).keys():
+        return replace(learner, **changes)
     changed = copy.copy(learner)
     checks.set_fields(changed, **changes)
     return changed
+
+
+declared = as_learner  # former name

@@ -1,7 +1,8 @@
-"""The parts of an MLP."""
+"""The layers of an MLP."""
 
 import copy
-from collections.abc import Callable
+import math
+from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor, nn
@@ -14,33 +15,21 @@ class Residual(nn.Sequential):
         return input + super().forward(input)
 
 
-def hidden_layer(
-    inputs: int,
-    outputs: int,
-    unit: Callable[[], nn.Module],
-    norm: str | None = None,
-    dropout: float = 0.0,
-    bias: bool = True,
-    **_: Any,
-) -> list[nn.Module]:
-    """The modules of one layer, in order."""
-    layers: list[nn.Module] = [nn.Linear(inputs, outputs, bias)]
-    if norm == "layer":
-        layers.append(nn.LayerNorm(outputs, bias=bias))
-    elif norm == "batch":
-        layers.append(nn.BatchNorm1d(outputs, affine=bias))
-    layers.append(unit())
-    if dropout:
-        layers.append(nn.Dropout(dropout))
-    return layers
-
-
-def twin(module: nn.Module) -> nn.Module:
-    """A copy of a module with no buffers and no shared parts, in a fraction of the time of building or `deepcopy`."""
-    new = copy.copy(module)
-    vars(new).update({name: part.copy() for name, part in vars(module).items() if isinstance(part, dict | set)})
-    new._parameters.update(
-        {name: nn.Parameter(p.detach().clone()) for name, p in module._parameters.items() if p is not None}
-    )
-    new._modules.update({name: twin(layer) for name, layer in module._modules.items() if layer is not None})
-    return new
+def sequential(mlp: Any, input_shape: Sequence[int], activation: Any) -> nn.Sequential:
+    """Make the module that an `sc.MLP` describes. `activation` is a class, or the name of one in `torch.nn`."""
+    # A partial's arguments may be modules of the user's, which a run must not train.
+    activation = getattr(nn, activation) if isinstance(activation, str) else copy.deepcopy(activation)
+    layers: list[nn.Module] = [nn.Flatten()] if len(input_shape) > 1 else []
+    inputs = math.prod(input_shape)
+    for depth in range(mlp.depth):
+        block: list[nn.Module] = [nn.Linear(inputs, mlp.width, mlp.bias)]
+        if mlp.norm == "layer":
+            block.append(nn.LayerNorm(mlp.width, bias=mlp.bias))
+        elif mlp.norm == "batch":
+            block.append(nn.BatchNorm1d(mlp.width, affine=mlp.bias))
+        block.append(activation())
+        if mlp.dropout:
+            block.append(nn.Dropout(mlp.dropout))
+        layers += [Residual(*block)] if depth and mlp.residual else block
+        inputs = mlp.width
+    return nn.Sequential(*layers, nn.Linear(inputs, 1, mlp.bias))

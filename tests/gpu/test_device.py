@@ -32,6 +32,7 @@ def branching(scores, labels):
         sc.MLP(2, 32, "gelu", sc.Training(partial(torch.optim.RMSprop, alpha=0.8), epochs=4), norm="layer"),
         sc.MLP(2, 32, "tanh", SGD, norm="batch", residual=True),
         sc.MLP(1, 32, "tanh", sc.Training(loss=branching, epochs=4)),
+        sc.MLP(2, 32, "tanh", SGD, dropout=0.3),
         sc.GroupDRO(sc.MLP(2, 32, "tanh", SGD)),
         sc.Whitened(sc.JTT(sc.MLP(1, 32, "tanh", SGD), 2)),
     ],

@@ -15,7 +15,8 @@ from torch import nn
 import shortcut as sc
 from shortcut import measures
 from shortcut.learners import scoring
-from shortcut.learners.remedies import steps as remedy_steps
+from shortcut.learners.remedies.whitening import Whitening
+from shortcut.learners.training import unchecked_copy
 from shortcut.runs.store import keys
 
 REMEDIES = (sc.Whitened, sc.Balanced, sc.GroupDRO, sc.JTT, sc.DFR)
@@ -77,12 +78,12 @@ def test_whitening_is_the_inverse_root_of_the_covariance(shrinkage):
     covariance = np.cov(x.T, bias=True)
     covariance += shrinkage * np.linalg.eigvalsh(covariance)[-1] * np.eye(4)
     expected = (x - x.mean(axis=0)) @ fractional_matrix_power(covariance, -0.5)
-    assert remedy_steps.Whitening(x, shrinkage).of_array(x) == pytest.approx(expected, abs=1e-4)
+    assert Whitening(x, shrinkage).of_array(x) == pytest.approx(expected, abs=1e-4)
 
 
 def test_whitening_keeps_the_two_latent_directions_and_leads_to_lda_at_any_ratio():
     tasks = [sc.Vectors(sc.Feature(0.85, amplification), train_size=400) for amplification in (0.1, 100)]
-    assert len(remedy_steps.Whitening(tasks[1].sample(0).train.x, 0).gains) == 2
+    assert len(Whitening(tasks[1].sample(0).train.x, 0).gains) == 2
     runs = sc.sweep(tasks, sc.Whitened(linear(learning_rate=0.2, batch_size=400, epochs=40)), 1, workers=1)
     assert runs.angle_bias.abs().max() < 0.01
 
@@ -133,7 +134,8 @@ def test_group_dro_follows_the_published_update(loss, own):
             q *= np.exp(0.3 * losses)
             q /= q.sum()
             w -= 0.01 * (q @ gradients + 0.1 * w)
-    ((_, model),) = sc.MLP(0, training=training).stages([plane()] * 2, [1, 0], "cpu", None, 0.3)
+    learner = sc.MLP(0, training=unchecked_copy(training, group_step=0.3))
+    _, model = learner.fit([plane()] * 2, [1, 0], "cpu")
     assert weights_of(model) == pytest.approx(w, abs=1e-5)
 
 

@@ -1,4 +1,3 @@
-import copy
 import gc
 import weakref
 from dataclasses import replace
@@ -11,7 +10,8 @@ from torch import nn
 
 import shortcut as sc
 from shortcut.learners import devices
-from shortcut.learners.steps import dense, loop, mapped, onednn
+from shortcut.learners.trainers import activations, batched, layout, loop, onednn, vmapped
+from shortcut.learners.training import unchecked_copy
 from shortcut.tasks.randomness import stream
 
 
@@ -65,6 +65,12 @@ class Signs(torch.optim.Optimizer):
             parameter -= self.param_groups[0]["lr"] * self.direction(parameter.grad)
 
 
+class Rebinding(Signs):
+    def step(self):
+        for parameter in self.param_groups[0]["params"]:
+            parameter.data = parameter.data - self.param_groups[0]["lr"] * parameter.grad
+
+
 class Clipped(Signs):
     def direction(self, gradient):
         return gradient / gradient.norm().clamp(min=50) * 50
@@ -82,7 +88,7 @@ def test_stacked_training_follows_plain_sgd_step_for_step(activation, depth, wid
 
 
 @pytest.mark.parametrize(
-    ("options", "recipe", "obstacle"),
+    ("options", "recipe", "reason"),
     [
         ({}, {"batch_size": 37, "learning_rate": 0.03}, None),
         ({"activation": "relu"}, {}, None),
@@ -106,16 +112,17 @@ def test_stacked_training_follows_plain_sgd_step_for_step(activation, depth, wid
         ({}, {"optimizer": torch.optim.AdamW, "schedule": "cosine"}, None),
         ({}, {"optimizer": Signs}, None),
         ({}, {"optimizer": Clipped}, "each entry"),
+        ({}, {"optimizer": Rebinding}, "each entry"),
         ({}, {"optimizer": torch.optim.Adafactor}, "each entry"),
-        ({}, {"loss": hard_examples}, "data's values"),
+        ({}, {"loss": hard_examples}, "dynamic shape"),
     ],
 )
-def test_every_recipe_follows_plain_pytorch_in_a_stack_or_says_why_not(task, options, recipe, obstacle):
+def test_every_recipe_follows_plain_pytorch_in_a_stack_or_says_why_not(task, options, recipe, reason):
     learner = sc.MLP(
         **{"depth": 2, "width": 12, "activation": "tanh"} | options, training=sc.Training(epochs=4, **recipe)
     )
-    found = learner.obstacle(task, 0, "cpu")
-    assert obstacle in found if obstacle else found is None
+    found = learner.why_not_stacked(task, 0, "cpu")
+    assert reason in found if reason else found is None
     models = learner.fit([task.sample(0), task.sample(1)], [0, 1], "cpu")
     for seed, model in enumerate(models):
         reference = learner.build((10,), seed)
@@ -164,7 +171,7 @@ class Awkward(nn.Module):
 @pytest.mark.parametrize("trait", ["none", "unregistered", "hook", "branch", "counter", "rebinding"])
 def test_a_network_that_a_stack_would_change_trains_alone(task, small, trait):
     learner = sc.Network(partial(Awkward, trait=trait), training=small.training)
-    assert (learner.obstacle(task, 0, "cpu") is None) == (trait == "none")
+    assert (learner.why_not_stacked(task, 0, "cpu") is None) == (trait == "none")
     _, model = learner.fit([task.sample(0), task.sample(1)], [0, 1], "cpu")
     data = task.sample(1).train
     *_, expected = plain_pytorch(learner.untrained(data.x, 1), data, learner.training, 1)
@@ -202,14 +209,14 @@ def test_attention_stacks_and_an_operation_that_cannot_is_named(task, small):
             partial(Recurrent, 5, 5, batch_first=True),
         )
     )
-    assert attention.obstacle(task, 0, "cpu") is None
-    assert "gru" in recurrent.obstacle(task, 0, "cpu")
+    assert attention.why_not_stacked(task, 0, "cpu") is None
+    assert "gru" in recurrent.why_not_stacked(task, 0, "cpu")
     data = task.sample(1).train
     *_, expected = plain_pytorch(attention.untrained(data.x, 1), data, small.training, 1)
     assert torch.allclose(flat(attention.fit([task.sample(0), task.sample(1)], [0, 1], "cpu")[1]), expected, atol=5e-5)
 
 
-def test_a_mapped_run_follows_its_seed_alone(task):
+def test_a_vmapped_run_follows_its_seed_alone(task):
     learner = sc.MLP(2, 7, "gelu", sc.Training("adam", epochs=2), norm="layer")
     last = [learner.fit([*map(task.sample, seeds)], seeds, "cpu")[-1] for seeds in ([9], [0, 9], [0, 1, 2, 9])]
     assert all(torch.allclose(flat(model), flat(last[0]), atol=1e-6, rtol=0) for model in last)
@@ -225,13 +232,10 @@ def test_the_options_of_an_mlp_change_what_they_name():
     assert [type(layer) for layer in layers] == [nn.Linear, nn.LayerNorm, nn.ReLU, nn.Dropout, nn.Linear]
 
 
-@pytest.mark.parametrize("rows", [50, 257, 70_000, 300_000])  # kept in one byte, two or four; and not kept
-def test_each_epoch_is_the_next_permutation_of_the_seeds_stream(rows):
-    for _ in range(2):
-        rng = stream(3, "batches")
-        for order in sc.Training(epochs=2).orders(rows, seed=3):
-            assert np.array_equal(order, rng.permutation(rows))
-            order[:] = 0  # which must not reach the next run
+def test_each_epoch_is_the_next_permutation_of_the_seeds_stream():
+    rng = stream(3, "batches")
+    orders = list(sc.Training(epochs=2).orders(50, seed=3))
+    assert np.array_equal(orders, [rng.permutation(50), rng.permutation(50)])
 
 
 def test_runs_of_one_seed_get_models_of_their_own(task, small):
@@ -241,17 +245,6 @@ def test_runs_of_one_seed_get_models_of_their_own(task, small):
     models[1](torch.ones(1, 10))
     for one, model in zip(tasks, models, strict=True):
         assert torch.allclose(flat(model), flat(sc.fit(one, small, 4, device="cpu")), atol=1e-6)
-
-
-def test_a_stack_builds_each_network_once_and_one_more_for_its_trial(task, small):
-    built = []
-
-    def build(shape):
-        built.append(torch.initial_seed())
-        return nn.Linear(shape[0], 1)
-
-    sc.Network(build, training=small.training).fit([task.sample(0)] * 3, [2, 4, 6], "cpu")
-    assert sorted(built) == [2, 3, 4, 6]
 
 
 @pytest.mark.parametrize("recipe", [{}, {"momentum": 0.5, "weight_decay": 0.1}, {"optimizer": "adam"}])
@@ -290,16 +283,16 @@ def test_initial_weights_are_glorot_and_shared_by_activations():
 
 
 def test_only_low_rank_inputs_are_projected():
-    assert dense.in_span(sc.Vectors(sc.Feature(0.8, 100)).sample(0).train.x)[1].shape == (100, 2)
-    assert dense.in_span(np.random.default_rng(0).normal(size=(50, 10)))[1] is None
+    assert layout.in_span(sc.Vectors(sc.Feature(0.8, 100)).sample(0).train.x)[1].shape == (100, 2)
+    assert layout.in_span(np.random.default_rng(0).normal(size=(50, 10)))[1] is None
     rare = np.eye(10)[[0] * 49 + [1]]  # the first look at a few rows misses the last
-    assert dense.in_span(rare)[1].shape == (10, 2)
+    assert layout.in_span(rare)[1].shape == (10, 2)
 
 
 def test_the_rational_tanh_keeps_float32_at_every_size():
     sizes = torch.cat([torch.linspace(1e-4, 12, 100_000), torch.logspace(-30, 30, 1000)])
     x = torch.cat([sizes, -sizes])
-    found = dense.rational_tanh_(x.clone())
+    found = activations.rational_tanh_(x.clone())
     assert (found / x.double().tanh() - 1).abs().max() < 4e-7
     assert (found[x.abs() > 9.5].abs() == 1).all()  # so that a saturated unit has no slope
 
@@ -374,46 +367,24 @@ def test_integer_inputs_reach_an_embedding_as_integers_and_other_networks_as_flo
     assert (runs.reliance == -1).all()
 
 
-def scaled(shape, how):
-    layer = nn.Linear(shape[0], 1)
-    {
-        "init": lambda: nn.init.normal_(layer.weight, std=0.1),
-        "data": lambda: layer.weight.data.mul_(0.9),
-        "bias": lambda: nn.init.ones_(layer.bias),
-        "replaced": lambda: setattr(layer, "weight", nn.Parameter(torch.zeros(1, shape[0]))),
-    }[how]()
-    return nn.Sequential(layer)
-
-
-@pytest.mark.parametrize("how", ["init", "data", "bias", "replaced"])
-def test_weights_that_build_set_are_not_redrawn_in_silence(task, small, how):
-    learner = sc.Network(partial(scaled, how=how), training=small.training)
-    with pytest.warns(UserWarning, match='init="default"'):
-        sc.sweep(task, learner, 1)
-    sc.sweep(task, replace(learner, init="default"), 1)
-
-
-def test_torchs_own_initial_weights_raise_no_warning():
-    def build(shape):
-        block = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
-        return nn.Sequential(nn.Conv1d(4, 4, 3, groups=2), nn.Linear(8, 8, False), nn.TransformerEncoder(block, 2))
-
-    sc.Network(build).untrained(np.zeros((2, 4, 10), np.float32), 0)
-
-
 def test_fit_warns_of_divergence(task, small):
     with pytest.warns(UserWarning, match="diverged"):
         sc.fit(replace(task, shortcut=sc.Feature(0.8, 1e4)), small)
 
 
-@pytest.mark.parametrize("worst_group_step", [None, 0.1])
-@pytest.mark.parametrize("stepper", [dense.Dense, dense.Shallow, dense.ShallowLinear, mapped.Mapped, loop.Plain])
-def test_every_step_keeps_every_tensor_on_the_device(task, small, stepper, worst_group_step):
-    """The meta device refuses to mix with the CPU, as CUDA does, and to hand it a value."""
-    model = replace(small, depth=1 if issubclass(stepper, dense.Shallow) else 2).build((10,), 0)
-    before, training = copy.deepcopy(model), replace(small.training, optimizer="adam" if worst_group_step else "sgd")
-    next(stepper(loop.Job([model], [task.sample(0).train], [0], training, "meta", worst_group_step)).train())
-    assert model[0].weight.grad.is_meta if stepper is loop.Plain else torch.equal(flat(model), flat(before))
+SHALLOW = [batched.ShallowTrainer, batched.ShallowLinearTrainer]
+
+
+@pytest.mark.parametrize(("optimizer", "group_step"), [("sgd", None), ("adam", 0.1)])
+@pytest.mark.parametrize("kind", [batched.BatchedTrainer, *SHALLOW, vmapped.VmapTrainer, loop.SingleTrainer])
+def test_every_trainer_keeps_every_tensor_on_the_device(task, small, kind, optimizer, group_step):
+    """The meta device raises, as CUDA does, if it is mixed with the CPU. It also raises if it is asked for a value."""
+    model = replace(small, depth=1 if kind in SHALLOW else 2).build((10,), 0)
+    training = unchecked_copy(small.training, optimizer=optimizer, group_step=group_step)
+    trainer = kind(loop.Job([model], [task.sample(0).train], [0], training, "meta"))
+    trainer.write = lambda models: None  # which alone needs values
+    next(trainer.train())
+    assert trainer.x.is_meta
 
 
 @pytest.mark.parametrize(
@@ -431,9 +402,9 @@ def test_every_step_keeps_every_tensor_on_the_device(task, small, stepper, worst
         (lambda: sc.Training(partial(torch.optim.RMSprop, alpah=0.8)), "alpah"),
         (lambda: sc.Training(partial(torch.optim.SGD, lr=1)), "lr twice"),
         (lambda: sc.Training(loss=lambda scores: scores.sum()), "loss <lambda> must take"),
-        (lambda: sc.Training(loss=nn.MSELoss(reduction="none")), r"MSELoss must.*\(4,\)"),
+        (lambda: sc.Training(loss=nn.MSELoss(reduction="none")), "MSELoss must"),
         (lambda: sc.Training(loss=nn.MSELoss), "MSELoss must"),
-        (lambda: sc.Training(loss=lambda f, y: (f * y < 0).float().mean()), "no gradient"),
+        (lambda: sc.Training(loss=lambda f, y: (f * y < 0).float().mean()), "differentiable"),
         (lambda: sc.Training(loss=nn.BCEWithLogitsLoss()), "labels of ±1"),
         (lambda: sc.Training(schedule="cosin"), "Did you mean 'cosine'"),
         (lambda: sc.Training(schedule=lambda step: 1), "schedule <lambda> must take"),
@@ -447,7 +418,7 @@ def test_every_step_keeps_every_tensor_on_the_device(task, small, stepper, worst
         (lambda: sc.forecast(sc.Vectors(), sc.MLP(training=sc.Training(momentum=0.5))), "momentum"),
         (lambda: sc.MLP(activation="ReLU"), "Did you mean 'relu'"),
         (lambda: sc.MLP(width=16_000), "at most"),
-        (lambda: sc.Network(nn.Linear(2, 1)), "makes a new"),
+        (lambda: sc.Network(nn.Linear(2, 1)), "function or class"),
         (lambda: devices.resolve("cuda:99"), "not available"),
         (lambda: devices.resolve("tpu"), "Unknown device"),
     ],

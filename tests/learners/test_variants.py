@@ -89,4 +89,4 @@ def test_the_transformers_attention_is_torchs_and_it_stacks(task):
     tokens = model.embed(nn.functional.pad(x, (0, 2)).view(5, 4, 3)) + model.places
     tokens = tokens + model.mix(nn.functional.scaled_dot_product_attention(*model.project(tokens).chunk(3, -1)))
     assert torch.allclose(model(x), model.readout((tokens + model.mlp(tokens)).mean(1)), atol=1e-5)
-    assert sc.Network(Transformer).obstacle(task, 0, "cpu") is None
+    assert sc.Network(Transformer).why_not_stacked(task, 0, "cpu") is None

@@ -13,7 +13,7 @@ from torch import nn
 import shortcut as sc
 from shortcut.learners import devices
 from shortcut.learners.images.resnet_layers import crop_and_flip, resnet18
-from shortcut.learners.steps import loop
+from shortcut.learners.trainers import loop
 from shortcut.runs import stacks, sweep, workers
 
 PICTURES = sc.Composites(image_size=32, train_size=32, val_size=8, probe_size=8)
@@ -83,7 +83,7 @@ def test_a_stack_that_runs_out_of_memory_is_halved(task, small, monkeypatch, fit
 def test_a_resnet_trains_with_no_value_read_back():
     """A meta tensor has no values, so any wait for one would raise."""
     model, training = resnet18(4, "unit"), sc.Training("adam", batch_size=16, epochs=1)
-    next(loop.Plain(loop.Job([model], [PICTURES.sample(0).train], [0], training, "meta"), crop_and_flip).train())
+    next(loop.SingleTrainer(loop.Job([model], [PICTURES.sample(0).train], [0], training, "meta"), crop_and_flip).train())
     assert all(parameter.grad.is_meta for parameter in model.parameters())
 
 

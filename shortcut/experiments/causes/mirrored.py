@@ -1,17 +1,12 @@
 """A network that starts as a constant, as kernel regression does. It serves the chapter on causes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from shortcut.learners.mlp import MLP
 from shortcut.registry import register
-
-if TYPE_CHECKING:
-    from torch import nn
 
 
 @register("Mirrored")
@@ -31,14 +26,15 @@ class Mirrored(MLP):
         if self.depth != 1 or self.width % 2 or recipe.optimizer != "sgd" or recipe.momentum:
             raise ValueError("A mirrored network has one hidden layer of even width, and trains by plain SGD")
 
-    def untrained(self, x: np.ndarray, seed: int) -> nn.Module:
-        """The MLP's own first half of the units, and their opposites."""
+    def untrained(self, x: np.ndarray, seed: int) -> Any:
+        """Keep the first half of the MLP's units, and make the second half their opposites."""
         import torch
 
         model: Any = super().untrained(x, seed)
         first, last = (layer for layer in model if isinstance(layer, torch.nn.Linear))
         half = self.width // 2
         with torch.no_grad():
-            first.weight[half:], last.weight[:, half:] = first.weight[:half], -last.weight[:, :half]
+            first.weight[half:] = first.weight[:half]
+            last.weight[:, half:] = -last.weight[:, :half]
         last.bias = torch.nn.Parameter(torch.tensor([float(self.start)]), requires_grad=self.bias)
         return model

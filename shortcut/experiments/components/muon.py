@@ -4,19 +4,23 @@ torch's own takes matrices alone, and works in bfloat16, which most processors o
 """
 
 from collections.abc import Iterable
-from typing import Any
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
 from shortcut.registry import register
 
-MOMENTUM, ITERATIONS, COEFFICIENTS = 0.95, 5, (3.4445, -4.7750, 2.0315)  # torch's defaults
+# These are torch's defaults.
+MOMENTUM = 0.95
+ITERATIONS = 5
+COEFFICIENTS = (3.4445, -4.7750, 2.0315)
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values pushed towards 1, by Newton–Schulz steps."""
-    tall, (a, b, c) = len(matrix) > matrix.shape[1], COEFFICIENTS
+    """Push a matrix's singular values towards 1, by Newton–Schulz steps."""
+    a, b, c = COEFFICIENTS
+    tall = len(matrix) > matrix.shape[1]
     x = (matrix.T if tall else matrix) / matrix.norm().clamp(min=1e-7)
     for _ in range(ITERATIONS):
         gram = x @ x.T
@@ -31,17 +35,21 @@ class Muon(torch.optim.Adam):
     A matrix's step is scaled to the size of Adam's, so that one rate serves both.
     """
 
+    METHOD_VERSION: ClassVar[int] = 0
+
     def __init__(self, parameters: Iterable[Tensor], lr: float) -> None:
-        parameters = list(parameters)
-        self.momenta = {p: torch.zeros_like(p) for p in parameters if p.ndim == 2 and min(p.shape) > 1}
         super().__init__(parameters, lr, fused=True)
+        self.momenta = {}
+        for parameter in self.param_groups[0]["params"]:
+            if parameter.ndim == 2 and min(parameter.shape) > 1:
+                self.momenta[parameter] = torch.zeros_like(parameter)
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:  # type: ignore[override]
-        """One step, from the gradients that are set."""
+    def step(self) -> None:  # type: ignore[override]
+        """Take one step, from the gradients that are set."""
         for matrix, momentum in self.momenta.items():
-            assert matrix.grad is not None
-            update = orthogonalised(matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM))
+            momentum.lerp_(matrix.grad, 1 - MOMENTUM)
+            update = orthogonalised(matrix.grad.lerp(momentum, MOMENTUM))  # Nesterov's look ahead
             matrix.sub_(update, alpha=self.param_groups[0]["lr"] * 0.2 * max(matrix.shape) ** 0.5)
             matrix.grad = None  # so that Adam passes it by
         super().step()

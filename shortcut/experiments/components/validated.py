@@ -1,17 +1,11 @@
 """The loss on the validation set, to choose a learning rate by. It serves the chapter on components."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any, ClassVar
 
-from shortcut.learners.learner import Wrapper, name_of, training_of
-from shortcut.learners.training import required
+from shortcut.learners.learner import Wrapper, innermost, required_training
 from shortcut.registry import register
 from shortcut.tasks.sample import Sample
-
-if TYPE_CHECKING:
-    from torch import nn
 
 
 @register("Validated")
@@ -23,16 +17,14 @@ class Validated(Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        required(training_of(self), "Validated needs a loss", name_of(self.learner))
+        required_training(self.learner, "Validated needs a loss")
 
-    def measure(self, model: nn.Module, sample: Sample, device: str) -> dict[str, float]:
+    def measure(self, model: Any, sample: Sample, device: str) -> dict[str, float]:
         import torch
 
-        from shortcut.learners.objective import Objective
-        from shortcut.learners.scoring import scores
+        from shortcut.learners import objective, scoring
 
-        training = training_of(self)
-        assert training is not None
-        found, labels = torch.tensor(scores(model, sample.val.x, device)).float(), torch.tensor(sample.val.y)
-        loss = Objective(training.loss)(found[None], labels[None])
+        scores = torch.tensor(scoring.scores(model, sample.val.x, device)).float()
+        labels = torch.tensor(sample.val.y)
+        loss = objective.Objective(innermost(self).training.loss)(scores[None], labels[None])
         return super().measure(model, sample, device) | {"val_loss": float(loss)}

@@ -1,1 +1,1 @@
-"""The training loop, and the steps that it takes for one run or for many at once."""
+"""Former names of `trainers`."""

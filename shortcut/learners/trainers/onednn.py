@@ -31,14 +31,14 @@ def _through_onednn(product: Callable[..., Any], *arguments: Any, **options: Any
 
 @cache
 def is_amd() -> bool:
-    """Linux names the maker in a file, and Windows in `platform`."""
+    """Say whether AMD made this processor. Linux names the maker in a file, and Windows in `platform`."""
     file = Path("/proc/cpuinfo")
     return "AuthenticAMD" in (file.read_text() if file.is_file() else platform.processor())
 
 
 @cache
 def keeps_float32() -> bool:
-    """Whether this processor has AVX-512, and the route is as exact as float32 on it."""
+    """Say whether this processor has AVX-512, and the route is as exact as float32 on it."""
     if not torch.backends.mkldnn.is_available() or torch.backends.cpu.get_cpu_capability() != "AVX512":
         return False
     a, b, total = torch.randn(3, 4, 128, 128, generator=torch.Generator().manual_seed(0))
@@ -48,6 +48,6 @@ def keeps_float32() -> bool:
 
 
 def route_for(weight: torch.Tensor) -> Callable[..., Any]:
-    """What to call a product with `weight` through: oneDNN, if that is both faster and exact."""
+    """Return what to call a product with `weight` through: oneDNN, if that is both faster and exact."""
     worthwhile = weight.is_cpu and min(weight.shape[1:]) >= LEAST_WIDTH and is_amd()
     return _through_onednn if worthwhile and keeps_float32() else operator.call

@@ -1,0 +1,170 @@
+"""The one training loop, and its step in ordinary PyTorch."""
+
+import copy
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from shortcut import measures
+from shortcut.learners import devices, pulse, scoring
+from shortcut.learners.learner import Epochs, Models, Seeds, Stages
+from shortcut.learners.objective import Objective
+from shortcut.learners.optimizers import Optimizer
+from shortcut.learners.trainers.cpu_draws import cpu_draws
+from shortcut.learners.training import Training, unchecked_copy
+from shortcut.tasks.sample import Split
+
+
+@dataclass(frozen=True)
+class Job:
+    """Runs that train together: their untrained models, their training sets, which have one shape, and their seeds."""
+
+    models: Models
+    splits: list[Split]
+    seeds: Seeds
+    training: Training
+    device: str
+
+
+class Trainer:
+    """The loop over epochs and batches. A subclass takes the step."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.training = job.training
+        self.objective = Objective(job.training.loss, job.training.group_step)
+        self._targets = [self._joined(split.y for split in job.splits)]
+        if job.training.group_step is not None:
+            groups = (measures.groups(split.y, np.asarray(split.z)[:, 0]) for split in job.splits)
+            self._targets.append(self._joined(groups))
+
+    def train(self, epochs: Epochs = None) -> Stages:
+        """Yield the models at each checkpoint. The last are the job's own, and any before them are copies."""
+        job = self.job
+        training = job.training
+        checkpoints = epochs or [training.epochs]
+        size = used = len(job.splits[0].y)
+        normalises = any(isinstance(layer, nn.modules.batchnorm._BatchNorm) for layer in job.models[0].modules())
+        if normalises and size % training.batch_size == 1:
+            used -= 1  # batch normalisation cannot train on a last batch of one
+        steps = math.ceil(used / training.batch_size)  # in an epoch
+        orders = {seed: training.orders(size, seed) for seed in job.seeds}  # runs of one seed share theirs
+        starts = size * torch.arange(len(job.seeds), device=job.device)[:, None]
+        report = pulse.listener.get()
+
+        epoch = 0
+        learning = True
+        for checkpoint in checkpoints:
+            while epoch < checkpoint and learning:
+                drawn = {seed: next(order)[None, :used] for seed, order in orders.items()}
+                rows = self._joined(drawn[seed] for seed in job.seeds) + starts
+                for step, batch in enumerate(self.batches(rows), epoch * steps):
+                    self.step(batch, training.factor(step, training.epochs * steps))
+                    report(len(job.seeds) / (checkpoints[-1] * steps))
+                epoch += 1
+                learning = self.end_epoch()
+            models = job.models if checkpoint == checkpoints[-1] else copy.deepcopy(job.models)
+            with torch.no_grad():
+                self.write(models)
+            random_state = devices.saved_random_state()  # measuring a checkpoint must not shift later dropout
+            yield models
+            random_state.close()
+
+    def batches(self, rows: Tensor) -> Iterable[Any]:
+        """Cut an epoch into batches. `rows` has a line for each run, and counts through all the training sets."""
+        return rows.split(self.training.batch_size, 1)
+
+    def step(self, batch: Any, factor: float, /) -> None:
+        """Learn from a batch of each run, with the schedule's factor on the learning rate."""
+        raise NotImplementedError
+
+    def end_epoch(self) -> bool:
+        """Say whether more training can change anything."""
+        return True
+
+    def write(self, models: Models) -> None:
+        """Give the job's models, or copies of them, the weights that they should have now."""
+
+    def targets(self, rows: Tensor) -> list[Tensor]:
+        """Return the labels of these rows, and then their groups if the objective needs them."""
+        return [column.take(rows) for column in self._targets]
+
+    def stacked(self, tensors: list[list[Tensor]]) -> list[Tensor]:
+        """Turn a list of tensors for each run into one list on the device, with the runs along a new first axis."""
+        return [torch.stack(same).detach().contiguous().to(self.job.device) for same in zip(*tensors, strict=True)]
+
+    def _joined(self, arrays: Iterable[np.ndarray]) -> Tensor:
+        return torch.as_tensor(np.concatenate(list(arrays)), device=self.job.device)
+
+
+class SingleTrainer(Trainer):
+    """Trains one module in ordinary PyTorch.
+
+    Args:
+        job: a job of one run.
+        augment: changes each batch of inputs.
+        best_on: a validation set. If it is given, the weights are those of the first epoch most accurate on it.
+    """
+
+    def __init__(
+        self, job: Job, augment: Callable[[Tensor], Tensor] = lambda x: x, best_on: Split | None = None
+    ) -> None:
+        super().__init__(job)
+        self.model = job.models[0].to(job.device)
+        self.x = scoring.inputs(self.model, job.splits[0].x, job.device)
+        self.parameters = trainable(self.model)
+        self.optimizer = Optimizer(self.parameters, job.training)
+        self.augment = augment
+        self.draws_on_device = not self.x.is_cpu
+        self.best_on = best_on
+        self.best_accuracy = -1
+        self.best_weights: Any = None
+        self.model.train()
+
+    def step(self, rows: Tensor, factor: float) -> None:
+        x = self.augment(scoring.as_float(self.x[rows[0]]))
+
+        def backward() -> Tensor:
+            self.optimizer.torch.zero_grad()
+            self.loss = self.objective(scoring.forward(self.model, x)[None], *self.targets(rows))
+            self.loss.backward(inputs=self.parameters)  # and not into any module of the user's that it calls
+            return self.loss
+
+        if not self.draws_on_device:
+            self.optimizer.step(factor, backward)
+            return
+        before = torch.get_rng_state()
+        with cpu_draws():
+            self.optimizer.step(factor, backward)
+        self.draws_on_device = not before.equal(torch.get_rng_state())  # if it drew nothing, save the overhead
+
+    def end_epoch(self) -> bool:
+        if not self.loss.is_meta and self.loss.isnan():
+            return False
+        if self.best_on:
+            scores = scoring.scores(self.model, self.best_on.x, self.job.device)
+            accuracy = np.mean((scores > 0) == (self.best_on.y > 0))
+            if accuracy > self.best_accuracy:
+                self.best_accuracy = accuracy
+                self.best_weights = copy.deepcopy(self.model.state_dict())
+        self.model.train()
+        return True
+
+    def write(self, models: Models) -> None:
+        if self.best_weights:
+            models[0].load_state_dict(self.best_weights)
+
+
+def trainable(model: nn.Module) -> list[Any]:
+    """Return a model's parameters that are not frozen."""
+    return [parameter for parameter in model.parameters() if parameter.requires_grad]
+
+
+def warmed_up(training: Training) -> Training:
+    """Give a recipe the image learners' schedule, unless it has one of its own."""
+    return unchecked_copy(training, schedule="warmup_cosine") if training.schedule == "constant" else training
