@@ -33,8 +33,9 @@ Label = Annotated[str, option("COL", "The true classes.")]
 Embeddings = Annotated[
     Path | None, option("FILE", ".npy, .npz or a table. Rows are joined on shared ids, or else by order.")
 ]
+Cluster = Annotated[str | None, option("COL", "Patients or scenes, whose rows are not independent.")]
 Sheet = Annotated[str | None, option("NAME", "The workbook's sheet, if several have the columns.")]
-Encoding = Annotated[str | None, option("NAME", "That of the text files, if it is not found.")]
+Encoding = Annotated[str | None, option("NAME", "That of text files that are not Unicode, such as cp1250.")]
 Missing = Annotated[list[str] | None, option("[COL=]VALUE", "A value that means none, such as -1.")]
 NotMissing = Annotated[list[str] | None, option("[COL=]VALUE", "A real value, such as NA.")]
 Maps = Annotated[list[str] | None, Option("--map", metavar="[COL:]OLD=NEW", help="Read OLD as NEW.")]

@@ -16,6 +16,7 @@ MISSING_AMONG_NUMBERS = {"none", "-", "–", "—", "?", "."}
 TRUTH = {"true": 1.0, "false": 0.0}
 NUMBER = re.compile(r"(?!\d{16,}$)'?[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")  # a float would round a longer code
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ’]\d{3})+")
+UNUSUAL = re.compile(r"-?(0\d+([.,]\d*)?|\d*[.,]\d*[1-9]\d*0|[1-9]\d{0,2}[.,]000)")  # with zeros that add nothing
 # After a sign, a number, a telephone number or a row of dashes runs nothing. After @, only a call or a link does.
 FORMULA = re.compile(r"(?is)\s*(=.|@.*[(|!]|[+-](?!([\d\s().,/%-]*|[\d.,]+e[+-]?\d+|inf)$))")
 
@@ -82,22 +83,9 @@ def meanings(values: list[Any]) -> list[Key]:
     So `1.10` is kept apart from `1.1`, `1,000` from `1`, and `007` from `7`.
     """
     keys = list(map(meaning, values))
-    if len(set(keys)) == len(keys):
-        return keys
-    texts = list(map(folded, values))
-    decimal = any(re.fullmatch(r"-?0[.,]\d{3}", text) for text in texts)
-    forms = [(key, _unusual(text, decimal)) for key, text in zip(keys, texts, strict=True)]
-    count = Counter(key for key, _ in set(forms))
-    return [form if form and count[key] > 1 else key for key, form in forms]
-
-
-def _unusual(text: str, decimal: bool) -> str:
-    """Give a number's text if it is not how that number is usually written, and otherwise nothing."""
-    if GROUPED.fullmatch(text) and text.endswith("0") and not decimal:
-        return text
-    plain = text.lstrip("'+").replace(",", ".")
-    # Zeros lead the number or end its fraction, and the fraction is not all zeros.
-    return plain if re.fullmatch(r"-?(0\d+(\.\d*)?|\d*\.\d*[1-9]\d*0)", plain) else ""
+    forms = [text if UNUSUAL.fullmatch(text) else "" for text in map(folded, values)]
+    count = Counter(key for key, _ in set(zip(keys, forms, strict=True)))
+    return [form if form and count[key] > 1 else key for key, form in zip(keys, forms, strict=True)]
 
 
 def categories(column: pd.Series, kept: Collection[Key] = ()) -> Categories:

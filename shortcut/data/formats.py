@@ -1,6 +1,5 @@
 """Text, JSON Lines, xlsx and Parquet files, opened within limits and split into rows."""
 
-import codecs
 import csv
 import gzip
 import io
@@ -8,12 +7,16 @@ import json
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
 
 from shortcut import checks
 
@@ -43,7 +46,9 @@ DOUBTFUL = re.compile(
 )
 PADDING = re.compile(r'(?<!")" +(?=[,;|\t\r\n]|$)')  # after a closing quote
 
-Rows = Iterator[tuple[int, Any]]  # each with the number of its first line
+BLANK = ',;|" \t\xa0'
+
+Lines = Iterator[tuple[int, str]]
 
 
 def limit(source: str, size: int, most: int, unit: str, advice: str) -> None:
@@ -65,14 +70,17 @@ def unpacked_size(path: Path) -> int:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[str]:
+def reading(path: Path, sheet: str | None = None) -> Iterator[str]:
     """Give a file's kind, by its content and not its name, and name the file in whatever a parser raises."""
     if not path.is_file():
         raise ValueError(f"{path} is not an ordinary file" if path.exists() else f"There is no file {path}")
     try:
         start = _bytes(path, 200).replace(b"\0", b"")
+        kind = next((kind for pattern, kind in KINDS.items() if re.match(pattern, start, re.DOTALL)), "text")
+        if sheet and kind != "xlsx":
+            raise ValueError(f"{path.name} is not an xlsx file, so it has no sheet {sheet!r}")
         with warnings.catch_warnings(action="ignore"):  # about styles and mixed types, which do not matter here
-            yield next((kind for pattern, kind in KINDS.items() if re.match(pattern, start, re.DOTALL)), "text")
+            yield kind
     except Exception as error:
         if isinstance(error, ValueError) and path.name in str(error):
             raise
@@ -87,7 +95,7 @@ def _bytes(path: Path, most: int) -> bytes:
 
 
 def _encoding(path: Path, content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
         return "utf-16"
     if b"\0" in content[:200]:
         raise ValueError(f"{path.name} is not text, or is UTF-16 with no byte-order mark, which needs --encoding")
@@ -111,7 +119,7 @@ def open_text(path: Path, encoding: str | None = None, columns: int = 1) -> Call
     limit(path.name, len(content), MAX_BYTES, "bytes, unpacked", "Save it as Parquet.")
     check_size(path.name, (content.count(b"\n") or content.count(b"\r")) - 1, columns)
     encoding = encoding or _encoding(path, content)
-    content = content.removeprefix(codecs.BOM_UTF8)
+    content = content.removeprefix(b"\xef\xbb\xbf")  # UTF-8's byte-order mark
     return lambda: io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
 
 
@@ -121,55 +129,95 @@ def read_text(path: Path) -> str:
 
 
 class Grid(NamedTuple):
-    """A text file as one separator splits it, or one sheet of a workbook."""
+    """A text file as one separator splits it, or one sheet of a workbook as if it were saved as CSV.
 
-    rows: Callable[[], Rows]
-    separator: str = ""
+    Attributes:
+        lines: A function that gives each row's text, under the number of its first line.
+    """
+
+    lines: Callable[[], Lines]
+    separator: str = ","
     sheet: str = ""
 
+    def split(self, line: str) -> list[str]:
+        """Split one row into its cells, just as they were saved."""
+        padded = self.separator == " " or f'{self.separator} "' in line
+        return next(
+            csv.reader([line.strip(" ") if padded else line], delimiter=self.separator, skipinitialspace=padded)
+        )
+
     def head(self) -> dict[int, list[str]]:
-        """Give the filled rows among the first few, by line number."""
+        """Give the cells of the filled rows among the first few, by line number."""
         found = {}
         with suppress(ValueError):  # under the wrong separator, quotes need not match
-            for number, cells in islice(self.rows(), HEAD):
-                if "".join(cells).strip():
-                    found[number] = cells
+            for number, line in islice(self.lines(), HEAD):
+                if line.strip(BLANK):
+                    found[number] = self.split(line)
         return found
 
+    def parse(self, lines: Lines, width: int, places: Sequence[int], **options: Any) -> tuple[pd.DataFrame, pd.Index]:
+        """Have pandas split many rows of `width` cells. The `options` are those of `read_csv`.
 
-def _text_rows(path: Path, text: Callable[[], io.TextIOWrapper], separator: str) -> Rows:
+        Returns:
+            The columns at some `places`, by line number, and the lines whose cells do not match the width.
+        """
+        last, *spare = range(width - 1, width + 3)  # spare columns show a stray separator
+        content = io.BytesIO()
+        content.write(_joined(map(str, range(width + 3)), self.separator).encode())
+        numbers = array("q")
+        for number, line in lines:
+            numbers.append(number)
+            content.write(f"\n{line}".encode())
+        content.seek(0)
+        chunks = pd.read_csv(
+            content,
+            sep=self.separator,
+            usecols={*places, last, *spare},
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            chunksize=50_000,
+            **options,
+        )
+        table = pd.concat(chunks).rename(columns=int).set_axis(pd.Index(np.array(numbers), name="line"))
+        filled = table[[last, *spare]].notna() & (table[[last, *spare]] != "")
+        # Between spaces, a missing cell shifts the rest as an extra one does. In a sheet nothing shifts.
+        ragged = filled[spare].any(axis="columns") | (~filled[last] & (self.separator == " "))
+        return table[places], table.index[ragged & (not self.sheet)]
+
+
+def _joined(cells: Iterable[str], separator: str = ",") -> str:
+    return separator.join('"' + cell.replace('"', '""') + '"' for cell in cells)
+
+
+def _text_lines(path: Path, text: Callable[[], io.TextIOWrapper], separator: str) -> Lines:
     csv.field_size_limit(MAX_BYTES)
     lines = enumerate(text(), 1)
     for number, line in lines:
-        if '"' not in line:
-            yield number, line.rstrip("\r\n").split(separator.strip(" ") or None)
-            continue
-        # A cell may span lines, so a stray quote could swallow rows. Only strict parsing notices.
-        spans = line.count('"') % 2 == 1
-        reader = csv.reader(
-            chain([line], (PADDING.sub('"', later) for _, later in lines)),
-            delimiter=separator,
-            skipinitialspace=spans or separator == " " or f'{separator} "' in line,
-            strict=spans,
-        )
-        try:
-            yield number, next(reader)
-        except csv.Error:
-            raise ValueError(f"{path.name}, line {number}: a quote is not closed properly") from None
+        if line.count('"') % 2:
+            # A cell may span lines, so pandas would let a stray quote swallow rows. Strict parsing notices.
+            rest = (PADDING.sub('"', later) for _, later in chain([(number, line)], lines))
+            try:
+                cells = next(csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True))
+            except csv.Error:
+                raise ValueError(f"{path.name}, line {number}: a quote is not closed properly") from None
+            line = _joined(cells, separator)
+        if line.strip(" \r\n"):
+            yield number, line.rstrip("\r\n")
 
 
-def _sheet_rows(sheet: Any) -> Rows:
+def _sheet_lines(sheet: Any) -> Lines:
     sheet.reset_dimensions()  # some programs write a wrong size, which would cut the table short
     for number, row in enumerate(islice(sheet.values, MAX_ROWS), 1):
-        yield number, ["" if value is None else str(value) for value in row]
+        if row:
+            yield number, _joined("" if value is None else str(value) for value in row)
 
 
-def grids(path: Path, kind: str, encoding: str | None = None, columns: int = 1) -> list[Grid]:
+def grids(path: Path, kind: str, encoding: str | None, sheet: str | None = None, columns: int = 1) -> list[Grid]:
     """List the ways in which a file may be a grid of cells: one for each separator, or for each sheet."""
     if kind == "text":
         text = open_text(path, encoding, columns)
         # Semicolons come before commas, which may then be decimal.
-        return [Grid(partial(_text_rows, path, text, separator), separator) for separator in ";\t|, "]
+        return [Grid(partial(_text_lines, path, text, separator), separator) for separator in ";\t|, "]
     if kind != "xlsx":
         raise ValueError(f"{path.name} is {kind}. Save a table as CSV, Parquet or xlsx, and embeddings as .npy.")
     limit(path.name, unpacked_size(path), MAX_XLSX_BYTES, "bytes, unpacked", "Save it as CSV or Parquet.")
@@ -177,14 +225,22 @@ def grids(path: Path, kind: str, encoding: str | None = None, columns: int = 1) 
     import openpyxl
 
     book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    return [Grid(partial(_sheet_rows, sheet), sheet=sheet.title) for sheet in book.worksheets]
+    if sheet and sheet not in book:
+        raise ValueError(f"{path.name} has no sheet {sheet!r}. It has {book.sheetnames}.")
+    return [Grid(partial(_sheet_lines, one), sheet=one.title) for one in book if sheet in (None, one.title)]
 
 
-def records(path: Path, encoding: str | None = None) -> Rows:
-    """Parse JSON Lines into a dict for each line."""
-    for number, line in enumerate(open_text(path, encoding)(), 1):
-        try:
-            if line.strip():
-                yield number, {**json.loads(line)}
-        except (ValueError, TypeError):
-            raise ValueError(f"{path.name}, line {number}: JSON Lines has one whole object a line") from None
+def read_json_lines(path: Path, encoding: str | None, most: int | None = None) -> pd.DataFrame:
+    """Read JSON Lines, or only the `most` first, by line number. Each value keeps its own type."""
+    lines = islice(enumerate(open_text(path, encoding)(), 1), most)
+    parts = []
+    while batch := list(islice(lines, 10_000)):  # all the dicts at once would take far more memory than the table
+        records = {}
+        for number, line in batch:
+            try:
+                if line.strip():
+                    records[number] = {**json.loads(line)}
+            except (ValueError, TypeError):
+                raise ValueError(f"{path.name}, line {number}: JSON Lines has one whole object a line") from None
+        parts.append(pd.DataFrame(records.values(), records.keys(), dtype=object))
+    return pd.concat(parts).rename_axis("line")

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
-from statistics import mode
 from typing import Any
 
 import pandas as pd
+from pyarrow import parquet
 
 from shortcut.data import formats
 from shortcut.data.cells import folded
-from shortcut.data.formats import Grid, Rows
+from shortcut.data.formats import Grid
 
-BATCH = 2000  # rows
+TYPED = ("Parquet", "JSON Lines")
 
 
 class MissingColumn(ValueError):
@@ -64,19 +64,15 @@ def read_table(
     `attrs["ragged"]`. With `index`, a text file's first column comes first under that name, named or not.
     """
     names = [index, *columns] if index else columns
-    plain = set(map(plain_name, names))
+    wanted = set(map(plain_name, names))
     ragged: list[int] = []
-    with formats.reading(path) as kind:
-        if kind in ("Parquet", "JSON Lines"):
-            table = _typed(path, kind, sheet, encoding, None if rest else plain)
+    with formats.reading(path, sheet) as kind:
+        if kind in TYPED:
+            table = _typed(path, kind, encoding, None if rest else wanted)
         else:
-            grid, header, rows = _find_header(path, kind, columns, sheet, encoding, index)
-            places = [place for place, name in enumerate(header) if rest or plain_name(name) in plain]
-            table = as_frame(_tidied(grid, header, rows, places, ragged), str)
-            table = table.reindex(columns=range(len(places))).set_axis([header[k].strip() for k in places], axis=1)
-            if not plain.issubset(map(plain_name, header)):
-                table = pd.DataFrame(columns=header)  # so that `select` names the nearest
-            table.index.name = "row" if grid.sheet else "line"
+            grid, header, start = _find_header(path, kind, columns, sheet, encoding, index)
+            places = [place for place, name in enumerate(header) if rest or plain_name(name) in wanted]
+            table, ragged = _tidied(grid, header, start, places)
     table = select(table, names, path.name, rest)
     if not len(table):
         raise ValueError(f"{path.name} has a header and no rows")
@@ -92,46 +88,36 @@ def read_cells(
     most: int | None = None,
 ) -> pd.DataFrame:
     """Read every cell of the table that has these columns, just as it was saved, or only the `most` first rows."""
-    with formats.reading(path) as kind:
-        if kind in ("Parquet", "JSON Lines"):
-            return _typed(path, kind, sheet, encoding, most=most)
-        _, header, rows = _find_header(path, kind, columns, sheet, encoding)
-        table = as_frame(islice((row for row in rows if row[1] not in ([], [""])), most), object)
-    header += [""] * (table.shape[1] - len(header))
-    return table.reindex(columns=range(len(header))).set_axis(header, axis=1)
-
-
-def as_frame(rows: Rows, dtype: type) -> pd.DataFrame:
-    """Collect rows under their line numbers. A batch at a time takes far less memory than a list of them all."""
-    parts = []
-    while batch := dict(islice(rows, BATCH)):
-        parts.append(pd.DataFrame(list(batch.values()), list(batch), dtype=dtype))
-    return pd.concat(parts or [pd.DataFrame()]).rename_axis("line")
+    with formats.reading(path, sheet) as kind:
+        if kind in TYPED:
+            return _typed(path, kind, encoding, most=most)
+        grid, header, start = _find_header(path, kind, columns, sheet, encoding)
+        rows = {number: grid.split(line) for number, line in islice(grid.lines(), most) if number > start}
+    width = max(map(len, [header, *rows.values()]))
+    for cells in (header, *rows.values()):
+        cells += [""] * (width - len(cells))
+    return pd.DataFrame(rows.values(), rows.keys(), header, object)
 
 
 def _typed(
     path: Path,
     kind: str,
-    sheet: str | None,
     encoding: str | None,
     wanted: set[str] | None = None,
     most: int | None = None,
 ) -> pd.DataFrame:
     """Read JSON Lines or Parquet. Integers stay integers beside a null, since a float would round a long id."""
-    if sheet:
-        raise ValueError(f"{path.name} is not an xlsx file, so it has no sheet {sheet!r}")
     if kind == "JSON Lines":
-        return as_frame(islice(formats.records(path, encoding), most), object)
-    from pyarrow import parquet
-
+        return formats.read_json_lines(path, encoding, most)
     with parquet.ParquetFile(path) as file:
         names = file.schema_arrow.names
         if wanted and wanted.issubset(map(plain_name, names)):
             names = [name for name in names if plain_name(name) in wanted]
-        formats.check_size(path.name, file.metadata.num_rows, 0 if most else len(names))
-        content = next(file.iter_batches(most), None) if most else None
-        table = (content or file.read(names)).to_pandas(ignore_metadata=True, integer_object_nulls=True)
-    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
+        formats.check_size(path.name, file.metadata.num_rows, 1 if most else len(names))
+        content = next(file.iter_batches(most)) if most else file.read(names)
+    table = content.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+    table.index += 1
+    return table
 
 
 def _find_header(
@@ -141,16 +127,12 @@ def _find_header(
     sheet: str | None,
     encoding: str | None,
     index: str | None = None,
-) -> tuple[Grid, list[str], Rows]:
-    """Find the sheet or separator and the line that have the most of the columns, and give the rows below it."""
-    grids = formats.grids(path, kind, encoding, len(columns))
-    sheets = [grid.sheet for grid in grids if grid.sheet]
-    if sheet and sheet not in sheets:
-        raise ValueError(f"{path.name} has no sheet {sheet!r}. Its sheets are {sheets}.")
+) -> tuple[Grid, list[str], int]:
+    """Find the sheet or separator and the line that have the most of the columns, and give that header."""
     wanted = set(map(plain_name, columns))
     ranks = {}
-    for grid in grids:
-        for number, cells in grid.head().items() if sheet in (None, grid.sheet) else ():
+    for grid in formats.grids(path, kind, encoding, sheet, len(columns)):
+        for number, cells in grid.head().items():
             names = set(map(plain_name, cells))
             # A title splits at its spaces too, so any other separator comes first.
             ranks[grid, number] = (len(wanted & names), grid.separator != " " and len(names) > 1, -number, len(cells))
@@ -161,8 +143,9 @@ def _find_header(
         raise ValueError(f"{path.name} has these columns on the sheets {sheets}. Name one with --sheet.")
     grid, start = max(ranks, key=ranks.__getitem__)
     header, *below = (cells for number, cells in grid.head().items() if number >= start)
-    longer = sum(len(cells) == len(header) + 1 and cells[-1].strip() != "" for cells in below)
-    if grid.separator and longer and mode(map(len, below)) == len(header) + 1:
+    select(pd.DataFrame(columns=header), columns, path.name)  # which refuses a missing column at once
+    longer = [cells for cells in below if len(cells) == len(header) + 1 and cells[-1].strip()]
+    if not grid.sheet and 2 * len(longer) > len(below):
         if grid.separator == "," and not index:
             raise ValueError(
                 f"{path.name} has {len(header)} names in its header and one more cell in its rows. That is an index "
@@ -171,19 +154,15 @@ def _find_header(
         header.insert(0, "")
     if index:
         header[0] = index
-    return grid, header, (row for row in grid.rows() if row[0] > start)
+    return grid, header, start
 
 
-def _tidied(grid: Grid, header: list[str], rows: Rows, places: list[int], ragged: list[int]) -> Rows:
-    """Give the chosen cells of each filled row, and add the lines that do not match the header to `ragged`."""
-    width = len(header)
-    for number, cells in rows:
-        if cells == header or not "".join(cells).strip():
-            continue
-        if len(cells) != width:
-            # Between spaces, a missing cell shifts the rest as an extra one does.
-            if grid.separator and ("".join(cells[width:]).strip() or (grid.separator == " " and len(cells) < width)):
-                ragged.append(number)
-                cells = []
-            cells += [""] * width
-        yield number, [cells[place].strip() for place in places]
+def _tidied(grid: Grid, header: list[str], start: int, places: list[int]) -> tuple[pd.DataFrame, list[int]]:
+    """Give some columns of the filled rows below a header, and the lines that do not match it."""
+    lines = dropwhile(lambda entry: entry[0] < start, grid.lines())
+    _, top = next(lines)
+    filled = ((number, line) for number, line in lines if line != top and line.strip(formats.BLANK))
+    table, ragged = grid.parse(filled, len(header), places, dtype=str, na_filter=False)
+    table = table.apply(lambda column: column.str.strip())
+    table.loc[ragged] = ""
+    return table.set_axis([header[place].strip() for place in places], axis="columns"), ragged.tolist()

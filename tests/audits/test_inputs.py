@@ -117,8 +117,13 @@ def test_zero_and_non_finite_rows_are_not_usable(tmp_path):
     for source in (x, save(pd.DataFrame(x), tmp_path / "x.csv")):
         found = read_embeddings(source, Table(LABELS, ["y"]))
         assert np.flatnonzero(~found.usable).tolist() == [0, 1, 2]
-        assert found.fingerprints[3] == found.fingerprints[4] != found.fingerprints[5]
-    assert read_embeddings([[0, 0], [0, 1]]).usable.all()
+        assert np.flatnonzero(found.copies_of(np.arange(ROWS) < 4)).tolist() == [3, 4]
+
+
+def test_a_few_codes_may_be_zero_and_repeat_by_chance():
+    found = read_embeddings(np.random.default_rng(0).integers(2, size=(200, 3)))
+    assert found.usable.all()
+    assert not found.copies_of(np.arange(200) < 100).any()
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet", ".jsonl", ".xlsx", None])

@@ -47,32 +47,28 @@ def _cuts(text: Any, marks: str) -> list[tuple[str, str]]:
 def _entries(option: str, given: Any, columns: Sequence[Any], marks: str = "[=:]") -> Iterator[tuple[Any, Any]]:
     """Give pairs of a column (or None) and a value, from a dict, or from values that may begin with a column."""
     known = set(map(plain_name, columns))
-    if isinstance(given, Mapping):
-        for name, value in given.items():
-            if plain_name(name) not in known:
-                raise ValueError(f"{option} names the column {name!r}, which is not among {list(columns)}")
-            yield plain_name(name), value
+    if not isinstance(given, Mapping):
+        for value in several(given):
+            cuts = ((plain_name(name), rest) for name, rest in _cuts(value, marks) if plain_name(name) in known)
+            yield next(cuts, (None, value))
         return
-    for value in several(given):
-        cuts = ((plain_name(name), rest) for name, rest in _cuts(value, marks) if plain_name(name) in known)
-        yield next(cuts, (None, value))
+    for name, value in given.items():
+        if option == "--map" and not isinstance(value, Mapping):
+            yield None, {name: value}
+        elif plain_name(name) in known:
+            yield plain_name(name), value
+        else:
+            raise ValueError(f"{option} names the column {name!r}, which is not among {list(columns)}")
 
 
 def _maps(given: Any, columns: Sequence[Any]) -> Iterator[Rule]:
-    if isinstance(given, Mapping):
-        # A dict from old values to new, or one for each of some columns, or a mixture.
-        given = [{old: new} for old, new in given.items()]
-    for entry in several(given):
-        if isinstance(entry, Mapping) and not isinstance(*entry.values(), Mapping):
-            yield Rule("--map", None, list(entry.items()))
-            continue
-        for column, value in _entries("--map", entry, columns, ":"):
-            if isinstance(value, Mapping):
-                yield from (Rule("--map", column, [pair]) for pair in value.items())
-            elif "=" in str(value):
-                yield Rule("--map", column, _cuts(value, "="))
-            else:
-                raise ValueError(f"--map takes OLD=NEW or COLUMN:OLD=NEW, not {value!r}")
+    for column, value in _entries("--map", given, columns, ":"):
+        if isinstance(value, Mapping):
+            yield from (Rule("--map", column, [pair]) for pair in value.items())
+        elif "=" in str(value):
+            yield Rule("--map", column, _cuts(value, "="))
+        else:
+            raise ValueError(f"--map takes OLD=NEW or COLUMN:OLD=NEW, not {value!r}")
 
 
 def _bins(given: Any) -> int | list[float]:

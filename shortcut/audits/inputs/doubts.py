@@ -57,7 +57,7 @@ def doubts(column: str, found: Categories, noun: str) -> list[str]:
     """Give notes on a label, whose `noun` is "class", or on an attribute."""
     numbers = [key for key in found.keys if isinstance(key, float) and key not in PLACEHOLDERS]
     if noun != "class" and len(numbers) > 10:
-        return [f"The numbers in {column!r} were taken as categories. If it is continuous, use --bins."]
+        return [f"The {len(numbers)} numbers in {column!r} were taken as categories. If it is continuous, use --bins."]
     counted = len(numbers) > 1 and numbers[0] in (0, 1) and set(np.diff(numbers)) == {1}
     notes = []
     first: dict[Key, str] = {}

@@ -5,10 +5,10 @@ from statistics import mode
 
 import numpy as np
 import pandas as pd
+from pyarrow import parquet
 
 from shortcut.data import cells, formats
 from shortcut.data.formats import Grid
-from shortcut.data.tables import as_frame
 
 MAX_VALUES = 250_000_000  # these are held in memory, and .npy is not
 
@@ -21,10 +21,8 @@ def read_frame(path: Path, kind: str, encoding: str | None) -> pd.DataFrame:
             longest = max(len(array) for array in arrays.values() if array.ndim)
             return pd.DataFrame({name: list(array) for name, array in arrays.items() if array.shape[:1] == (longest,)})
     if kind == "JSON Lines":
-        return as_frame(formats.records(path, encoding), object)
+        return formats.read_json_lines(path, encoding)
     if kind == "Parquet":
-        from pyarrow import parquet
-
         metadata = parquet.read_metadata(path)
         groups = map(metadata.row_group, range(metadata.num_row_groups))
         size = sum(group.column(place).num_values for group in groups for place in range(group.num_columns))
@@ -36,19 +34,13 @@ def read_frame(path: Path, kind: str, encoding: str | None) -> pd.DataFrame:
     if kind == "xlsx" and len(found) > 1:
         raise ValueError(f"{path.name} has numbers on the sheets {[grid.sheet for grid, *_ in found]}. Keep one.")
     grid, start, header = max(found, key=lambda entry: len(entry[2]) > 1)
-    if grid.sheet:
-        frame = as_frame((row for row in grid.rows() if row[0] >= start), str).replace("", None)
-    else:
-        frame = pd.read_csv(
-            formats.open_text(path, encoding)(),
-            sep=grid.separator,
-            skipinitialspace=True,
-            skiprows=start - 1,
-            names=range(len(header)),
-            # What may be an id stays text, so that `007` and long ones stay as they are.
-            dtype={place: str for place, cell in enumerate(grid.head()[start]) if "." not in cell},
-        )
-    return frame.iloc[:, : len(header)].set_axis(header, axis="columns")
+    # What may be an id stays text, so that `007` and long ones stay as they are.
+    texts = {place: str for place, cell in enumerate(grid.head()[start]) if "." not in cell}
+    lines = (entry for entry in grid.lines() if entry[0] >= start)
+    frame, ragged = grid.parse(lines, len(header), range(len(header)), dtype=texts)
+    if len(ragged):
+        raise ValueError(f"{path.name}, line {ragged[0]}: the other rows have {len(header)} cells")
+    return frame.set_axis(header, axis="columns")
 
 
 def _first_numbers(grid: Grid) -> tuple[int, list[str]] | None:

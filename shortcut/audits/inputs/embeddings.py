@@ -37,8 +37,8 @@ def read_embeddings(values: Any, table: Table | None = None, label: np.ndarray |
     matrix = values if isinstance(values, Matrix) else Matrix(_as_array(values))
     if table and len(table.index) != matrix.shape[0]:
         raise ValueError(
-            f"The embeddings have {matrix.shape[0]:,} rows and the table has {len(table.index):,}. Without shared ids they "
-            "need the same length and order, with training rows and rows with missing values included."
+            f"The embeddings have {matrix.shape[0]:,} rows and the table has {len(table.index):,}. Without shared "
+            "ids they need the same length and order, with training rows and rows with missing values included."
         )
     if label is not None and len(label) == matrix.shape[0]:
         matrix.drop_copies(label)

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from shortcut.audits.inputs.quoting import listed
 from shortcut.data.formats import limit
@@ -14,6 +15,7 @@ from shortcut.data.formats import limit
 MAX_VALUES = 1_000_000_000
 BLOCK = 2_000_000  # values
 NARROW = 16  # columns
+WIDE = 256
 
 
 @dataclass
@@ -79,31 +81,30 @@ class Matrix:
     def usable(self) -> np.ndarray:
         """Whether each row is finite and not all zero, which is what a failed embedding usually is."""
         first = self.take(slice(100))
-        coded = self.width < NARROW and np.array_equal(first, first.round())  # among a few codes, 0 is a value
+        # For one measurement, or a few whole numbers, 0 is an ordinary value.
+        coded = self.width == 1 or (self.width < NARROW and np.array_equal(first, first.round()))
         return np.concatenate([np.isfinite(block).all(1) & (block.any(1) | coded) for _, block in self.blocks(None)])
 
-    @cached_property
-    def fingerprints(self) -> np.ndarray:
-        """An integer for each row, which is equal for equal rows."""
-        return np.array([hash(row.tobytes()) for _, block in self.blocks(None) for row in block])
+    def copies_of(self, rows: np.ndarray) -> np.ndarray:
+        """Mark the usable rows that equal one of these. Features of few values repeat by chance, and mark none."""
+        sample = pd.DataFrame(self.take(slice(None, None, 1 + self.shape[0] // 200))).drop_duplicates()
+        if self.width < WIDE and sample.nunique().max() < max(15, len(sample) / 2):
+            return np.zeros(len(rows), bool)
+        hashes = np.array([hash(row.tobytes()) for _, block in self.blocks(None) for row in block])
+        return self.usable & np.isin(hashes, hashes[rows])
 
     def drop_copies(self, label: np.ndarray) -> None:
         """Set aside each column that has one value for a class and another for another, in 99% of their rows."""
         classes = np.flatnonzero(np.bincount(label[label >= 0]) >= 10)
         if len(self.shape) != 2 or len(classes) < 2 or self.copies:
             return
-        rng = np.random.default_rng(0)
-        modes = []
-        steady = np.ones(self.width, bool)
-        whole = True
-        for code in classes:
-            rows = rng.permutation(np.flatnonzero(label == code))[: max(10, 1000 // len(classes))]
-            part = self.take(np.sort(rows))
-            modes.append(np.sort(part, axis=0)[len(part) // 2])
-            steady &= np.sum(part != modes[-1], axis=0) <= (len(part) + 50) // 100
-            whole &= np.array_equal(part, part.round())
-        copies = steady & (modes != modes[0]).any(axis=0)
-        if not copies.any() or (whole and not self.names):  # a bare array of whole numbers is a design with no noise
+        shuffled = pd.Series(label).sample(frac=1, random_state=0)
+        chosen = shuffled[shuffled.isin(classes)].groupby(shuffled).head(max(10, 1000 // len(classes)))
+        sample = pd.DataFrame(self.take(chosen.index), chosen.index)
+        usual = sample.groupby(chosen).transform("median")
+        copies = np.array(((sample == usual).mean() >= 0.99) & (usual.max() > usual.min()))
+        # A bare array of whole numbers is a design with no noise.
+        if not copies.any() or (not self.names and sample.equals(sample.round())):
             return
         self.copies = [self.names[place] if self.names else f"column {place + 1}" for place in np.flatnonzero(copies)]
         if copies.all():

@@ -1,6 +1,7 @@
 """Columns of numbers, of counts and of ids, however they are spelt."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,8 @@ def numbers(column: pd.Series, decimal: str | None = None, odd: list[int] | None
             f"In {cells.where(column, rows[0])}, {texts[rows[0]][:40]!r} is ambiguous: its mark may be decimal, or may "
             "group thousands. Save it with one decimal mark and no other, or give --decimal . or --decimal ,"
         )
+    with suppress(ValueError):
+        return np.fromiter(map(float, texts), float)
     found = np.full(len(texts), np.nan)
     for row, text in enumerate(texts):
         try:
@@ -56,13 +59,13 @@ def _ambiguous(texts: list[str]) -> list[int]:
     """List the rows whose mark may be a decimal one or may group thousands."""
     joined = "".join(texts)
     mark = "," if "," in joined else "."
-    marked = [row for row, text in enumerate(texts) if mark in text]
+    marked = (row for row, text in enumerate(texts) if mark in text)
     if mark == "," and "." in joined:
         return [row for row in marked if "." in texts[row] or GROUPED.fullmatch(texts[row])]
     # `1,234` beside `7` is doubtful, but `1.234` only beside a number such as `987`.
     whole = re.compile(r"[+-]?0*[1-9]\d*" if mark == "," else r"[+-]?[1-9]\d\d+")
-    if marked and all(GROUPED.fullmatch(texts[row]) for row in marked) and any(map(whole.fullmatch, texts)):
-        return marked
+    if all(GROUPED.fullmatch(text) for text in texts if mark in text) and any(map(whole.fullmatch, texts)):
+        return list(marked)
     return []
 
 
@@ -84,7 +87,7 @@ def counts(column: pd.Series) -> np.ndarray:
 
 def as_ids(column: pd.Series) -> pd.Series:
     """Read ids as text, and a missing one as null. They are not rounded as numbers are, so `1.1` is not `1.10`."""
-    texts = column.astype(object).astype("string[pyarrow]").str.strip()
+    texts = column.astype("string[pyarrow]").str.strip()
     lower = texts.str.lower()
     rounded = lower.str.fullmatch(ROUNDED, na=False)
     if rounded.any():

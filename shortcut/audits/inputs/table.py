@@ -109,13 +109,15 @@ class Table:
                     return name
         return None
 
-    def with_columns(self, new: pd.DataFrame) -> bytes:
+    def with_columns(self, new: pd.DataFrame, rename: dict[str, str] | None = None) -> bytes:
         """Write every row, column and cell as CSV, with some new columns after them.
 
         Args:
             new: A row for each row of `read()`, in order.
+            rename: New names for any of the table's own columns that are in the way.
         """
-        both = pd.concat([self._cells(), new.astype(object).set_axis(self.index)], axis="columns")
+        saved = self._cells().rename(columns=rename or {})
+        both = pd.concat([saved, new.astype(object).set_axis(self.index)], axis="columns")
         with np.printoptions(threshold=sys.maxsize, floatmode="unique"):  # a cell may hold a vector
             return cells.as_csv(both)
 
