@@ -15,7 +15,7 @@ from shortcut.book import SCHEDULER_VARIABLE, outputs, wording
 from shortcut.book.design import CHAPTER, REPLAY, Design
 from shortcut.book.plans import Part, Plan
 from shortcut.book.project import Project
-from shortcut.book.settings import Settings, Values, shipped
+from shortcut.book.settings import Settings, Values
 from shortcut.learners.mlp import MLP
 from shortcut.learners.training import Training
 from shortcut.progress import tell
@@ -44,7 +44,7 @@ class Chapter:
         quick: those that differ again at the quick scale.
         standard: those that differ at the standard scale.
         ours: whether the chapter goes beyond the papers, so that `paper` means its own full settings.
-            A user's chapter that gives no `paper` values is taken to be its author's own.
+            A user's own chapter always does, since nothing says which runs would be the paper's there.
 
     Example:
         >>> from shortcut.book.author import Chapter
@@ -63,12 +63,12 @@ class Chapter:
         ours: bool = False,
     ) -> None:
         self.name = name
-        self.ours = ours or (paper is None and name not in shipped())
         presets = {}
         values: dict[str, Any] = {}
         for scale, differences in {"paper": paper, "standard": standard, "quick": quick}.items():
             values = presets[scale] = values | dict(differences or {})
-        self.parameters = Settings(name, namespace, presets, self.ours)
+        self.parameters = Settings(name, namespace, presets)
+        self.ours = ours or not self.parameters.shipped
         self.changed = self.parameters.changed
         values = self.parameters.values
         if values.get("seeds") is not None:
@@ -190,7 +190,7 @@ class Chapter:
             >>> len(chapter.combine(parts).runs)
             5
         """
-        return self.adopt(self.draft(parts, name, live))
+        return self.design.add(self.draft(parts, name, live))
 
     def second_sample(self, parts: Iterable[Part], seeds: int, name: str) -> Plan:
         """Declare the fresh seeds with which `Plan.settle` decides an open test.
@@ -216,10 +216,10 @@ class Chapter:
         if plan.assets and Runner(recorded=self._recorded).missing(plan.runs):
             plan = self.draft([])
         plan.is_second_sample = True
-        return self.adopt(plan)
+        return self.design.add(plan)
 
     def draft(self, parts: Iterable[Part], name: str = "", live: bool = False) -> Plan:
-        """Check some sweeps and list their runs, in a plan that is not the chapter's until it is adopted."""
+        """Check some sweeps and list their runs, in a plan that is not the chapter's until `design.add`."""
         room = MAX_RUNS - sum(len(plan.runs) for plan in self.plans)
         experiment = {"experiment": name} if name else {}
         runs = []
@@ -232,11 +232,6 @@ class Chapter:
             if len(runs) > room:
                 raise ValueError(f"A chapter has at most {MAX_RUNS:,} runs. Use fewer seeds or smaller grids.")
         return Plan(runs, pd.DataFrame(labels), self._tabulate, live)
-
-    def adopt(self, plan: Plan) -> Plan:
-        """Count a plan among the chapter's."""
-        self.design.add(plan)
-        return plan
 
     @property
     def runs(self) -> list[Run]:
@@ -335,8 +330,8 @@ class Chapter:
             setting = "reduced"
         unmet = [words for words, is_met in (needs or {}).items() if not is_met]
         found = self._verdicts[id] = verdict(tests, unmet)
-        is_our_sentence = source.startswith("Ours")
-        ours = self.ours or is_our_sentence  # in its wording or its experiment, so that it reproduces no paper
+        is_quoted = self.parameters.shipped and not source.startswith("Ours")
+        ours = self.ours or not is_quoted  # in its experiment or its wording, so that it reproduces no paper
         entry = {
             "id": id,
             "source": source,
@@ -348,8 +343,7 @@ class Chapter:
             **changes,
             "setting": setting,
             "ours": ours,
-            # The book's own experiments also test the papers' sentences.
-            "whose": "ours" if is_our_sentence or (ours and not self.parameters.shipped) else "papers",
+            "whose": "papers" if is_quoted else "ours",
             "unmet": unmet,
             "reproduces_paper": found == "reproduced" and setting == "paper" and not ours,
             "chosen_after_pilots": list(chosen),

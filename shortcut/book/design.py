@@ -48,11 +48,12 @@ class Design:
         self._first = len(namespace.get("In", [])) - 1
         self._cells: list[str] = []
 
-    def add(self, plan: Plan) -> None:
-        """Note a plan that the current cell has made."""
+    def add(self, plan: Plan) -> Plan:
+        """Count a plan that the current cell has made among the chapter's."""
         self.plans.append(plan)
         self._cells = self._namespace.get("In", [])[self._first :]
         vars(self).pop("changes", None)
+        return plan
 
     def strays(self) -> bool:
         """Say whether any plan so far is one that the unedited chapter does not make."""

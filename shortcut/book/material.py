@@ -101,7 +101,7 @@ def plan(
             continue  # these settings are beyond a data set that the reader did not ask for
         draft = chapter.draft(parts, name)
         if _is_here(draft) or not chapter.runner.missing(draft.runs):
-            return chapter.adopt(draft)
+            return chapter.design.add(draft)
     return None
 
 

@@ -53,9 +53,8 @@ def plain(value: object) -> str:
     return re.sub(r"([\\`*_{}\[\]<>|$&#~:!@])", r"\\\1", " ".join(text.split()))
 
 
-def markdown_table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+def markdown_table(header: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
     """Join cells of Markdown into a table."""
-    header = list(header)
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
@@ -163,7 +162,7 @@ def table(frame: pd.DataFrame, digits: int = 3) -> None:
         is_tiny = 0 < abs(value) < 10**-digits
         return format(value, ".1e" if is_tiny else f".{digits}f").replace("-", "−")
 
-    say(markdown_table(map(str, frame), (map(cell, row) for row in frame.itertuples(False))))
+    say(markdown_table(frame.columns.map(str), (map(cell, row) for row in frame.itertuples(False))))
 
 
 def _svg(drawn: Any, name: str) -> str:

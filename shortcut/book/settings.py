@@ -10,9 +10,6 @@ from typing import Any
 from shortcut import checks
 from shortcut.book import parameters
 from shortcut.book.project import SHIPPED, Project, Source
-from shortcut.learners.mlp import MLP
-from shortcut.learners.training import Training
-from shortcut.tasks.vectors import Vectors
 
 Values = Mapping[str, Any]
 
@@ -20,9 +17,6 @@ PATHS = ("waterbirds", "celeba", "cub", "backgrounds", "resnet50", "backbone", "
 # These say how to run a chapter, not what it measures.
 OPERATION = {"scale": "standard", "device": "auto", "store": "", "fresh": False, "train": True}
 OPERATION |= dict.fromkeys(PATHS, "")
-# The defaults of the vector task, the network and its training are the paper's settings.
-PAPER = vars(Vectors()) | vars(MLP()) | vars(Training())
-PAPER |= {f"core_{name}": value for name, value in vars(PAPER["core"]).items()}
 DEFAULTS = SHIPPED / "book" / "defaults.json"
 
 
@@ -48,7 +42,7 @@ class Settings:
         saved: the file of a user's own chapter, which an edit in a live page leaves as it was.
     """
 
-    def __init__(self, chapter: str, namespace: Values, presets: Mapping[str, Values], ours: bool) -> None:
+    def __init__(self, chapter: str, namespace: Values, presets: Mapping[str, Values]) -> None:
         self.declared = _declared_in(namespace)
         self.shipped = shipped().get(chapter, {})
         path = Project.find().root / f"notebooks/{chapter}.py"
@@ -61,7 +55,7 @@ class Settings:
             self.values[name] = parameter.read(presets[scale].get(name)) if given is None else given
 
         unedited = self.declared | (self.saved.parameters if self.saved else {})
-        defaults = {name: parameter.default for name, parameter in unedited.items()} | ({} if ours else PAPER)
+        defaults = {name: parameter.default for name, parameter in unedited.items()}
         self.usual, self.full = (self._baseline(one, defaults | presets[one]) for one in (scale, "paper"))
         self.changed = {
             name: self.values[name] for name in self.differing(self.usual) if name in self.differing(self.full)

@@ -6,6 +6,7 @@ from shortcut.book import outputs
 from shortcut.book.author import agrees
 from shortcut.book.design import CHAPTER, run_cell
 from shortcut.book.project import Project
+from shortcut.book.wording import verdict_words
 
 
 @pytest.fixture
@@ -86,18 +87,18 @@ def test_an_edit_is_found_where_no_network_is_trained(page):
         (("float = 0.01", "float = 0.02"), False, "modified"),
         (("p = chapter.settings", "p = chapter.settings  # which changes no run"), False, "paper"),
         (("p.ratios, [0.85]", "p.ratios, [0.6, 0.7]"), True, "paper"),
+        (("float = 0.01", "float = 0.02"), True, "paper"),
     ],
 )
-@pytest.mark.parametrize("ours", [False, True])
-def test_a_users_chapter_is_modified_only_by_what_is_not_saved(book, page, edit, saved, setting, ours):
-    path = book / "notebooks/tiny.py"
-    path.write_text(path.read_text().replace("globals(),", f"globals(), ours={ours},"))
+def test_a_users_chapter_is_modified_only_by_what_is_not_saved(page, edit, saved, setting):
     assert page("tiny", edit, saved=saved)[1]["setting"] == setting
 
 
-def test_a_users_own_default_is_a_change_only_in_a_chapter_on_the_paper(page):
-    assert page("tiny", ("float = 0.01", "float = 0.02"), saved=True)[1]["changed"] == {"learning_rate": 0.02}
-    assert page("tiny", ("globals(),", "globals(), ours=True,"), saved=True)[1]["setting"] == "paper"
+def test_a_copy_under_another_name_cannot_reproduce_the_paper(root, book, page):
+    text = (root / "notebooks/nesting.py").read_text("utf-8")
+    (book / "notebooks/mine.py").write_text(text.replace('Chapter("nesting"', 'Chapter("mine"'), "utf-8")
+    values, entry, _ = page("mine", ("chapter.mlp()", "sc.MLP(2, 16)"), saved=True)
+    assert (values["depth"], verdict_words(entry), entry["reproduces_paper"]) == ("2", "holds", False)
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,14 @@ import pandas as pd
 import pytest
 
 import shortcut as sc
-from shortcut.book import ledger, outputs
+from shortcut.book import ledger, outputs, settings
 from shortcut.book.author import Chapter, Part, above, agrees, effects
 from shortcut.book.execution import preflight
 from shortcut.book.project import Project
 from shortcut.book.wording import verdict_words
 from shortcut.data.assets import Asset
 
+SCALES = ("standard", "paper")
 PARAMETERS = 'scale: str = "standard"  # Scale\nfresh: bool = False  # Ignore the recorded runs\n'
 
 
@@ -31,7 +32,8 @@ def test_a_download_keeps_formulas_as_text_and_numbers_as_numbers(shown):
 
 @pytest.fixture
 def chapter(root, tmp_path, monkeypatch):
-    """A user's chapter on the paper, which reads the book's recorded runs."""
+    """A chapter that reads the recorded runs, and is counted as one of the book's whatever it plans."""
+    monkeypatch.setitem(settings.shipped(), "mine", {scale: {"values": {}, "plans": None} for scale in SCALES})
     monkeypatch.chdir(root)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     namespace = {"In": [f'{PARAMETERS}store: str = ""'], "scale": "standard", "fresh": False, "store": str(tmp_path)}

@@ -101,12 +101,6 @@ def test_the_setting_follows_the_values(book, overrides, setting, changed):
     assert (chapter.design.changes["setting"], chapter.changed) == (setting, changed)
 
 
-def test_an_edit_to_the_cell_counts_as_a_change(book):
-    path = book / "notebooks/tiny.py"
-    path.write_text(path.read_text().replace("float = 0.01", "float = 0.5").replace("[float] = None", "[float] = [2]"))
-    assert preflight.design(Project(book).chapter("tiny"), {}).changed == {"ratios": [2], "learning_rate": 0.5}
-
-
 def test_a_chapter_takes_the_commands_scheduler_or_else_the_users_variable(book, monkeypatch):
     source = Project(book).chapter("tiny")
     monkeypatch.setenv("SHORTCUT_SCHEDULER", "inproc://variable")

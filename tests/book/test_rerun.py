@@ -63,12 +63,12 @@ def test_effects_and_verdicts_stand_beside_the_defaults(built, page, tab):
     changed = tab.locator("#claim-tiny td").nth(1).text_content()
     assert default != changed
     assert tab.locator(".comparison td").all_inner_texts() == [
-        *("Fig. 0. It learns.", "reproduced", "holds at modified settings"),
+        *("Fig. 0. It learns.", "holds", "holds at modified settings"),
         *("Accuracy", f"{default}: pass", f"{changed}: pass"),
     ]
     assert NASTY in tab.inner_text(".comparison")
     printed = [re.split(r"\s{2,}", line.strip()) for line in done.stdout.splitlines()]
-    assert ["reproduced", "holds at modified settings", "Fig. 0 (tiny)"] in printed
+    assert ["holds", "holds at modified settings", "Fig. 0 (tiny)"] in printed
     assert [f"{default}: pass", f"{changed}: pass", "Accuracy"] in printed
     assert done.stderr.count("Executed tiny") == 1  # the default was not executed again
 
