@@ -30,7 +30,8 @@ class Check:
 
     def entry(self) -> dict[str, Any]:
         """Return the test as JSON, which has null in place of NaN."""
-        numbers = {name: None if np.isnan(value) else value for name, value in self.effect._asdict().items()}
+        fields = zip(Effect._fields, self.effect, strict=True)
+        numbers = {name: None if np.isnan(value) else value for name, value in fields}
         words = {name: getattr(self, name) for name in ("name", "rule", "outcome", "measured")}
         return {**words, **numbers, "cells": self.effect.cells}
 

@@ -17,7 +17,7 @@ from shortcut.book.plans import Part, Plan, seed_counts
 from shortcut.data.assets import Asset, dataset
 from shortcut.data.reviews import reviews
 from shortcut.learners.images.pretrained import backbone, encoder, resnet50
-from shortcut.learners.learner import declared, name_of, training_of
+from shortcut.learners.learner import as_learner, name_of, training_of
 from shortcut.runs.store import keys
 from shortcut.runs.store.shards import Store
 from shortcut.tasks import binary
@@ -65,7 +65,7 @@ def _read(name: str, p: Any) -> Asset | None:
 
 
 def plan(
-    chapter: Chapter, design: Callable, assets: Assets, stand_in: Assets | None = None, name: str = ""
+    chapter: Chapter, design: Callable, assets: Assets, stand_in: Mapping[str, Asset] | None = None, name: str = ""
 ) -> Plan | None:
     """Declare the runs of `design(**assets)` as one plan, on the best data that there is.
 
@@ -92,7 +92,7 @@ def plan(
     """
     options = ([asset] if asset else stored(chapter, role) for role, asset in assets.items())
     candidates: list = [dict(zip(assets, chosen, strict=True)) for chosen in product(*options)]
-    for chosen in filter(None, [*candidates, stand_in]):
+    for chosen in [*candidates, stand_in] if stand_in else candidates:
         try:
             parts = [Part(*part) for part in design(**chosen)]
         except ValueError:
@@ -169,7 +169,7 @@ def credit(plan: Plan, *, seeds: bool = True) -> str:
     text = f"Data: {' over '.join(map(plain, keys.assets(first.task))) or f'synthetic {name_of(first.task)}'}"
     if hasattr(first.task, "image_size"):
         text += f", at {first.task.image_size} px"
-    text += f". Network: {declared(first.learner).described()}"
+    text += f". Network: {as_learner(first.learner).described()}"
     if training := training_of(first.learner):
         text += f", {count(training.epochs, 'epoch')}"
     if seeds:

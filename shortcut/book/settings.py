@@ -42,7 +42,7 @@ class Settings:
         saved: the file of a user's own chapter, which an edit in a live page leaves as it was.
     """
 
-    def __init__(self, chapter: str, namespace: Values, presets: Mapping[str, Values]) -> None:
+    def __init__(self, chapter: str, namespace: Values, presets: Mapping[str, dict]) -> None:
         self.declared = _declared_in(namespace)
         self.shipped = shipped().get(chapter, {})
         path = Project.find().root / f"notebooks/{chapter}.py"

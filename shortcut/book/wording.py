@@ -8,7 +8,7 @@ from shortcut.book.plans import Plan, seed_counts
 from shortcut.book.settings import Settings
 from shortcut.runs.table import with_settings
 
-Entry = Mapping[str, Any]  # a claim's row in the ledger, as `Chapter.claim` makes it
+Entry = dict[str, Any]  # a claim's row in the ledger, as `Chapter.claim` makes it
 
 MOST_VALUES = 12
 PAPER_NOTES = {
@@ -72,7 +72,7 @@ def source_words(entry: Entry) -> str:
 
 def verdict_words(entry: Entry) -> str:
     """Word a verdict for a reader. Only the paper's settings can reproduce the paper, or fail to."""
-    verdict = entry["verdict_here"]
+    verdict: str = entry["verdict_here"]
     setting = entry["setting"]
     if verdict == "not run" or (setting == "paper" and not entry["ours"]):
         return verdict.replace("partly", "partly reproduced")
