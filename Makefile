@@ -38,4 +38,4 @@ setup: .venv/installed
 
 # Leaves .shortcut/runs, which may hold hours of training.
 clean:
-	rm -rf _build .shortcut/built .shortcut/executed .shortcut/latest
+	rm -rf _build .shortcut/cache .shortcut/latest

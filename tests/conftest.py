@@ -14,9 +14,9 @@ from hypothesis import settings
 from PIL import Image
 
 import shortcut as sc
-from shortcut.book import skip_address_parser
+from shortcut.book import speed_up_imports
 
-skip_address_parser()
+speed_up_imports()
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from shortcut import cli
-from shortcut.book.site import batch
+from shortcut.book.execution import batch
 from shortcut.runs.store.shards import Store
 
 
@@ -52,6 +52,10 @@ def shortcut(root, monkeypatch, capsys):
         ("build --frsh", "Did you mean '--fresh'"),
         ("build -p seeds many", "whole number"),
         ("build -p seeds 2 -p seeds 3", "twice"),
+        ("build --scale quick --scale paper", "more than once"),
+        ("run nesting --out a.html --out b.html", "more than once"),
+        ("run nesting --scale quick -p scale paper", "twice"),
+        ("run nesting --out README.md/x.ipynb", "not a folder"),
         ("build -p seeds 50000", "at most 100,000 runs"),
         ("build -p predictivities [0.8,1.0]", "between 0.5 and 1"),
         ("build -p correlation -1", "between -1 and 1"),
@@ -77,10 +81,24 @@ def test_a_mistake_stops_everything_with_one_line(shortcut, words, message):
     assert "\n" not in code
 
 
-def test_a_folder_that_is_not_a_book_is_never_replaced(shortcut, tmp_path):
-    (tmp_path / "html").mkdir()
-    (tmp_path / "html/mine.txt").write_text("mine")
-    assert "not a built book" in shortcut("build", "--out", tmp_path)[0]
+@pytest.mark.parametrize(
+    ("mine", "words"),
+    [
+        ("html/mine.txt", "build --out {}"),
+        ("html/.buildinfo html/index.html", "build --out {}"),  # another project's site
+        ("shortcut.pdf", "build --pdf --out {}"),
+        ("x.ipynb", "run nesting --out {}/x.ipynb"),
+        ("x.table.csv", "run nesting --out {}/x.html"),
+        ("x_files/index.html", "run nesting --out {}/x.html"),
+    ],
+)
+def test_a_file_of_the_users_stops_a_command_before_it_starts(shortcut, tmp_path, monkeypatch, mine, words):
+    monkeypatch.setenv("SHORTCUT_CHROMIUM", "true")
+    for name in mine.split():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("mine")
+    assert "--overwrite" in shortcut(*(word.format(tmp_path) for word in words.split()))[0]
+    assert {(tmp_path / name).read_text() for name in mine.split()} == {"mine"}
 
 
 def test_help_lists_a_chapters_parameters_as_they_are_in_effect(shortcut):

@@ -17,7 +17,8 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from shortcut.book.site import copies, printing
+from shortcut.book.site import copies
+from shortcut.book.site.pdf import printing
 
 MAIN = "from shortcut.cli import main; main()"
 ONLY_THE_CORE = """

@@ -1,4 +1,4 @@
-"""Executing chapters and building the book."""
+"""What a chapter imports, and the machinery that executes chapters (`execution`) and makes a book of them (`site`)."""
 
 import gc
 import sys
@@ -8,22 +8,17 @@ SCHEDULER_VARIABLE = "SHORTCUT_SCHEDULER"
 
 
 class ChapterFailed(Exception):
-    """A cell raised."""
+    """A cell raised. The arguments are the chapter's name, the cell's number, its code and the error."""
 
-    def __init__(self, chapter: str, cell: int, code: str, error: str) -> None:
+    def __str__(self) -> str:
+        chapter, cell, code, error = self.args
         first_line = code.strip().partition("\n")[0][:80]
-        super().__init__(f"Chapter {chapter} failed in cell {cell} (`{first_line}`):\n{error}")
+        return f"Chapter {chapter} failed in cell {cell} (`{first_line}`):\n{error}"
 
 
-def skip_address_parser() -> None:
-    """For a process of our own, at its start.
-
-    jsonschema, behind nbformat, builds a parser of web addresses on import if jupyter-server has installed it.
-    That takes seconds, and no notebook needs it.
-    """
+def speed_up_imports() -> None:
+    """Save some seconds at the start of a process. This changes global state, so it is only for our own processes."""
+    # If this package can be imported, jsonschema builds a parser of web addresses that no notebook needs.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
-
-
-def collect_less_often() -> None:
-    """For a process of our own. Imports and figures make millions of objects, which Python would keep scanning."""
+    # Imports and figures make millions of objects, which the garbage collector would keep scanning.
     gc.set_threshold(50_000)

@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 
 from shortcut.book import outputs
-from shortcut.book.project import Project
-from shortcut.book.site import batch
-from shortcut.book.site.standalone import title_of
+from shortcut.book.execution import batch
+from shortcut.book.execution.jobs import Job, assign
+from shortcut.book.project import Project, title_of
 from shortcut.book.wording import Entry, changes_in_words, claim_box, verdict_words
 from shortcut.writing import write_atomically
 
@@ -39,13 +39,13 @@ def collect(overrides: Mapping[str, Any]) -> list[Entry]:
     project = Project.find()
     sources = [source for source in project.chapters() if not source.gathers]
     given = {name: value for name, value in overrides.items() if value is not None}
-    return entries(batch.run(project, batch.assign(project, sources, given)).values())
+    return entries(batch.run(assign(project, sources, given)))
 
 
-def remember(project: Project, jobs: batch.Jobs) -> None:
+def remember(jobs: list[Job]) -> None:
     """Note the parameters with which these chapters were last built or run."""
-    for source, own in jobs:
-        write_atomically(project.work / "latest" / f"{source.name}.json", json.dumps(own).encode())
+    for job in jobs:
+        write_atomically(job.project.work / "latest" / f"{job.source.name}.json", json.dumps(job.overrides).encode())
 
 
 def latest(project: Project, only: str | None = None) -> list[Entry]:
@@ -58,8 +58,8 @@ def latest(project: Project, only: str | None = None) -> list[Entry]:
         except (OSError, ValueError):
             own = {}
         if not source.gathers:
-            jobs.append((source, {name: value for name, value in own.items() if name in source.parameters}))
-    return entries(batch.run(project, jobs).values())
+            jobs.append(Job(project, source, {name: value for name, value in own.items() if name in source.parameters}))
+    return entries(batch.run(jobs))
 
 
 def tally(found: Iterable[Entry]) -> str:

@@ -1,4 +1,4 @@
-"""Where a book's files are."""
+"""Where a book's files are, and what its table of contents lists."""
 
 import contextlib
 import copy
@@ -15,15 +15,15 @@ from sphinx_external_toc.parsing import MalformedError, parse_toc_yaml
 
 from shortcut import checks
 from shortcut.book import parameters
-from shortcut.book.site.kernel import PACKAGE, helper_folders
 
+PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the book inside the package; in a checkout it lies around it.
 SHIPPED = PACKAGE / "paper" if (PACKAGE / "paper").is_dir() else PACKAGE.parent
 
 
 @dataclass(frozen=True)
 class Source:
-    """A chapter's percent file, read as if its `parameters` cell held any `defaults`."""
+    """A chapter's percent file."""
 
     path: Path
     defaults: Mapping[str, Any] = field(default_factory=dict, compare=False)
@@ -35,30 +35,27 @@ class Source:
 
     @property
     def page(self) -> str:
-        """What the table of contents calls it."""
+        """What the table of contents calls the chapter."""
         return f"notebooks/{self.name}"
 
     @property
     def gathers(self) -> bool:
-        """Whether it reports on the other chapters. Such a one takes their parameters in `overrides`."""
+        """Whether it reports on the other chapters, as the ledger does. It takes their parameters in `overrides`."""
         return "overrides" in self.parameters
 
-    def notebook(self) -> Any:
-        """The notebook, not executed."""
-        return self.notebook_with({})
-
-    def notebook_with(self, overrides: Mapping[str, Any]) -> Any:
-        """The same, with these values written into its `parameters` cell."""
-        notebook = copy.deepcopy(_parsed(self.path.read_text("utf-8-sig")))
-        for cell in notebook.cells if overrides or self.defaults else ():
-            if "parameters" in cell.metadata.get("tags", []):
-                cell.source = parameters.rewrite(cell.source, {**self.defaults, **overrides})
+    def notebook(self, **overrides: Any) -> Any:
+        """The notebook, not executed, with any overrides written into its `parameters` cell."""
+        notebook = copy.deepcopy(_parse(self.path.read_text("utf-8-sig")))
+        overrides = {**self.defaults, **overrides}
+        if overrides:
+            for cell in tagged(notebook, "parameters"):
+                cell.source = parameters.rewrite(cell.source, overrides)
         return notebook
 
     @cached_property
     def parameters(self) -> dict[str, parameters.Parameter]:
-        """What its `parameters` cell declares."""
-        cells = [cell for cell in self.notebook().cells if "parameters" in cell.metadata.get("tags", [])]
+        """What its `parameters` cell declares, by name."""
+        cells = tagged(self.notebook(), "parameters")
         try:
             if len(cells) > 1:
                 raise ValueError("Only one cell may be tagged `parameters`")
@@ -69,19 +66,26 @@ class Source:
 
 @dataclass(frozen=True)
 class Project:
-    """A folder with `_toc.yml` and `notebooks/`. With a `visitor`, that folder takes all that is written."""
+    """A book's folder, which holds `_toc.yml` and `notebooks/`.
+
+    Args:
+        root: The folder.
+        visitor: Another folder that takes all that is written, when the book is the installed one.
+        scheduler: The address of the Dask cluster on which its chapters train.
+    """
 
     root: Path
     visitor: Path | None = None
-    scheduler: str | None = None  # of the Dask cluster on which its chapters train
+    scheduler: str | None = None
 
     @classmethod
     def find(cls) -> "Project":
         """The book that holds the working directory, or else the one that this library came with."""
-        for folder in (Path.cwd(), *Path.cwd().parents):
+        here = Path.cwd()
+        for folder in (here, *here.parents):
             if (folder / "_toc.yml").is_file() and (folder / "notebooks").is_dir():
                 return cls(folder)
-        return cls(SHIPPED, visitor=Path.cwd())
+        return cls(SHIPPED, here)
 
     @property
     def home(self) -> Path:
@@ -90,16 +94,16 @@ class Project:
 
     @property
     def recorded(self) -> Path:
-        """The runs that ship with the book."""
-        return self.root / "book" / "runs"
+        """The store of the runs that ship with the book."""
+        return self.root / "book/runs"
 
     @property
     def work(self) -> Path:
-        """What git ignores and `jupyter-book clean` spares: new runs and executed notebooks."""
+        """The folder for new runs and the cache. Git ignores it, and `jupyter-book clean` leaves it alone."""
         return self.home / ".shortcut"
 
     def store(self, given: str = "") -> Path:
-        """The store that new runs go to."""
+        """The store that new runs go to, which is the `given` folder if there is one."""
         folder = Path(given).expanduser().resolve() if given else self.work / "runs"
         if folder.is_relative_to(self.recorded.resolve()):
             raise ValueError("The recorded runs are read-only. Choose another folder as the store.")
@@ -107,48 +111,39 @@ class Project:
 
     @contextlib.contextmanager
     def inside(self) -> Iterator[None]:
-        """Run code here as its kernels do: in their folder, and with the book's helpers at hand."""
-        added = [folder for folder in helper_folders(self.root) if folder not in sys.path]
-        sys.path += added
+        """Run code as a chapter does: in the book's folder, and able to import the book's helpers."""
+        before = sys.path.copy()
+        # These go last, since a chapter may share its name with an installed package, as `kernels` does.
+        sys.path += [str(self.root), str(self.root / "notebooks")]
         try:
             with contextlib.chdir(self.home):
                 yield
         finally:
-            sys.path[:] = [folder for folder in sys.path if folder not in added]
+            sys.path[:] = before
 
-    def pages(self) -> list[str]:
-        """The table of contents, in order: paths from the root, with no suffix."""
+    def pages(self) -> dict[str, str]:
+        """The pages in the table of contents, as `pages_in` gives them."""
         with _reading("_toc.yml"):
             return pages_in(parse_toc_yaml(self.root / "_toc.yml", "utf-8-sig"), self.root)
-
-    def captions(self) -> dict[str, str]:
-        """For each page that is listed in a part of the contents, that part's caption."""
-        site_map = parse_toc_yaml(self.root / "_toc.yml", "utf-8-sig")
-
-        def under(tree: Any) -> list[str]:
-            files = tree.files()
-            return [*files, *(page for file in files for sub in site_map[file].subtrees for page in under(sub))]
-
-        return {_stem(file): part.caption or "" for part in site_map.root.subtrees for file in under(part)}
 
     def check_configuration(self) -> None:
         """Fail before any chapter runs if Jupyter Book could not read `_config.yml`."""
         with _reading("_config.yml"):
-            yaml.safe_load((self.root / "_config.yml").read_text("utf-8"))
+            yaml.safe_load((self.root / "_config.yml").read_bytes())
 
     def chapters(self) -> list[Source]:
         """The notebooks in the table of contents, in its order."""
         paths = [self.root / f"{page}.py" for page in self.pages() if page.startswith("notebooks/")]
         for path in paths:
-            if not path.is_file() and path.with_suffix(".ipynb").is_file():
-                name = path.with_suffix(".ipynb").name
-                raise ValueError(f"A chapter is a percent file. Convert it: jupytext --to py:percent notebooks/{name}")
             if not path.is_file():
-                raise ValueError(f"_toc.yml lists notebooks/{path.name}, which does not exist")
-        return [Source(path) for path in paths]
+                raise ValueError(
+                    f"_toc.yml lists notebooks/{path.name}, which does not exist. A chapter is a percent file, "
+                    "so convert an .ipynb with: jupytext --to py:percent FILE"
+                )
+        return list(map(Source, paths))
 
     def chapter(self, name: str) -> Source:
-        """A notebook by its name or path, in the table of contents or not."""
+        """A notebook by its name or path, whether or not it is in the table of contents."""
         paths = {path.stem: path for path in sorted(self.root.glob("notebooks/*.py"))}
         return Source(paths[checks.choice("chapter", Path(name).name.removesuffix(".py"), paths)])
 
@@ -163,23 +158,43 @@ def _reading(name: str) -> Iterator[None]:
 
 
 @cache
-def _parsed(text: str) -> Any:
-    import jupytext  # slow, and a chapter's kernel has no need of it
+def _parse(text: str) -> Any:
+    import jupytext  # slow, and a chapter's kernel seldom needs it
 
-    return jupytext.reads(text, fmt="py:percent")
-
-
-def pages_in(site_map: Any, root: Path) -> list[str]:
-    """Those of a parsed table of contents. A `glob` in it takes the Markdown pages and chapters that it matches."""
-    found = [path for pattern in site_map.globs() for end in ("md", "py") for path in root.glob(f"{pattern}.{end}")]
-    files = [*site_map, *sorted(path.relative_to(root).as_posix() for path in found if is_page(path))]
-    return list(dict.fromkeys(map(_stem, files)))
+    return jupytext.reads(text, "py:percent")
 
 
-def _stem(file: str) -> str:
-    return re.sub(r"\.(py|md|ipynb|rst)$", "", file)
+def tagged(notebook: Any, tag: str) -> list[Any]:
+    """The cells that have this tag."""
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
+
+
+def pages_in(site_map: Any, root: Path, file: str = "", caption: str = "") -> dict[str, str]:
+    """The pages of a parsed table of contents, in order, each with the caption of its part.
+
+    A page is named by its path from the root, with no suffix. The last two arguments are for the recursion.
+    """
+    file = file or site_map.root.docname
+    pages = {re.sub(r"\.(py|md|ipynb|rst)$", "", file): caption}
+    for tree in site_map[file].subtrees:
+        part = caption or tree.caption or ""
+        for child in tree.files():
+            pages |= pages_in(site_map, root, child, part)
+        for pattern in tree.globs():
+            for path in filter(is_page, sorted(root.glob(f"{pattern}.*"))):
+                pages[str(path.relative_to(root).with_suffix(""))] = part
+    return pages
 
 
 def is_page(path: Path) -> bool:
-    """Whether it is something other than a helper, which is a Python file with no cells."""
-    return path.suffix != ".py" or b"# %%" in path.read_bytes()
+    """Whether a file could be a page. A Python file with no cells is a helper."""
+    if path.suffix == ".py":
+        return b"# %%" in path.read_bytes()
+    return path.suffix in (".md", ".rst", ".ipynb")
+
+
+def title_of(page: Path) -> str | None:
+    """The first heading in a page's source."""
+    heading = r"^# # (.+)" if page.suffix == ".py" else r"^# (.+)"
+    title = re.search(heading, page.read_text("utf-8-sig"), re.MULTILINE)
+    return title[1] if title else None

@@ -7,27 +7,25 @@ import warnings
 
 import typer
 
-from shortcut.cli import audit, book, discover, stores
+from shortcut.book import ChapterFailed, speed_up_imports
+from shortcut.cli import audit, build, discover, repair, run, stores
+from shortcut.cli.options import Commands
 
 app = typer.Typer(
+    cls=Commands,
     help="Build and rerun an executable paper on shortcut learning.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.add_typer(book.app)
-app.add_typer(stores.app)
-app.add_typer(audit.app)
-app.add_typer(discover.app)
+for module in (build, run, stores, audit, discover, repair):
+    app.add_typer(module.app)
 
 
 def main() -> None:
     """Run a command. A user's mistake gets its message and no traceback."""
-    from shortcut.book import ChapterFailed, collect_less_often, skip_address_parser
-
-    skip_address_parser()
-    collect_less_often()
+    speed_up_imports()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # after Ctrl-C it would print the cell's traceback
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C

@@ -83,7 +83,7 @@ def data(
 @app.command(context_settings=LEFTOVERS, options_metavar="[OPTIONS] [-p NAME PATH]...")
 def record(context: typer.Context, device: Device = None) -> None:
     """Bring the recorded runs up to date with the chapters (for maintainers)."""
+    from shortcut.book.execution.record import record
     from shortcut.book.project import Project
-    from shortcut.book.site.record import record
 
     print(f"{record(Project.find(), device or 'auto', read_overrides(context, no_train=False)):,} runs are recorded.")

@@ -10,7 +10,7 @@ from subprocess import CompletedProcess
 import pytest
 
 from shortcut import cli
-from shortcut.book.site import printing
+from shortcut.book.site.pdf import printing
 
 CHAPTER = """
 # %% [markdown]
@@ -37,11 +37,7 @@ train: bool = True  # Train what is missing
 
 # %% tags=["design"]
 import shortcut as sc
-from shortcut.book import outputs as show
-from shortcut.book.author import Chapter
-from shortcut.analysis import effects
-from shortcut.analysis.claims import above
-from shortcut.analysis.grids import shortcut_grid
+from shortcut.book.author import Chapter, above, effects, shortcut_grid, show
 
 chapter = Chapter("tiny", globals(), paper={"seeds": 3, "ratios": [1, 16]}, quick={"ratios": [16]})
 p = chapter.settings

@@ -1,6 +1,7 @@
 """The commands on a tiny book, with real kernels, and with each known trap of the toolchain set."""
 
 import json
+import os
 import re
 import shutil
 
@@ -10,10 +11,12 @@ import pytest
 from bs4 import BeautifulSoup
 
 from shortcut.book import ledger, parameters
-from shortcut.book.execution import preflight
+from shortcut.book.execution import batch, cache, execute
+from shortcut.book.execution.jobs import Job
+from shortcut.book.execution.record import record
 from shortcut.book.project import Project
-from shortcut.book.site import execute, pages
-from shortcut.book.site.record import record
+from shortcut.book.site.pages.downloads import downloads
+from shortcut.book.site.pages.layout import Edition
 from shortcut.runs.store.shards import Store
 
 NASTY = "<script>alert(1)</script> `x` $(id) \"|' {glue}`a` b=c"
@@ -35,7 +38,7 @@ def test_the_page_has_its_figures_table_and_verdict(built):
     assert [(book / "first" / file).suffix for _, file in images] == [".svg", ".png", ".svg"]
     assert images[0][0] == "Some alt text."
     assert "A caption." in page
-    assert "Fig. 0: reproduced" in page
+    assert "Fig. 0: holds" in page
     assert 'href="../tables/tiny.csv"' in page
     assert len((book / "first/tables/tiny.csv").read_text().splitlines()) == 7
     assert "at full settings 1 – – – –" in words_of(book / "first/book/index.html")
@@ -75,7 +78,7 @@ def test_changed_parameters_train_what_is_missing_and_every_page_follows(built, 
         assert parameters.declared(saved.cells[1].source)["label"].default == NASTY
     (entry,) = json.loads(shortcut("claims", "--json", cwd=book).stdout)
     assert (entry["setting"], entry["reproduces_paper"]) == ("modified", False)
-    assert entry["changed"] == {"ratios": [1, 4, 16], "label": NASTY}
+    assert entry["changed"] | entry["unused"] == {"ratios": [1, 4, 16], "label": NASTY}
     assert {"id", "source", "chapter", "verdict", "evidence"} <= set(entry)
 
 
@@ -103,7 +106,8 @@ def test_plain_papermill_gives_the_same_result_and_refuses_a_misspelt_name(built
     done = command("papermill", "-", "out.ipynb", *given, cwd=book, input=source)
     assert done.returncode == 0, done.stderr
     notebook = nbformat.read(book / "out.ipynb", 4)
-    assert pages.lay_out(notebook, "tiny").files["tables/tiny.csv"] == (book / "first/tables/tiny.csv").read_bytes()
+    job = Job(Project(book), Project(book).chapter("tiny"), {})
+    assert Edition([job], [notebook]).files["tables/tiny.csv"] == (book / "first/tables/tiny.csv").read_bytes()
     assert ledger.entries([notebook]) == json.loads((book / "first/tables/claims.json").read_text())
     done = command("papermill", "-", "out.ipynb", "-p", "ratio", "4", cwd=book, input=source)
     assert done.returncode != 0
@@ -126,52 +130,77 @@ def test_run_saves_a_notebook_and_names_a_damaged_store_file(built, command, sho
 
 
 def test_an_executed_notebook_is_reused_only_while_nothing_behind_it_changed(book, monkeypatch):
-    project, executed = Project(book), []
-    monkeypatch.setattr(execute, "PACKAGE", book / "library")
+    project = Project(book)
+    executed = []
+    monkeypatch.setattr(cache, "PACKAGE", book / "library")
     monkeypatch.setattr(execute, "_papermill", lambda *_: executed.append(1) or nbformat.v4.new_notebook())
 
     def executes(**overrides):
         executed.clear()
-        job = project, project.chapter("tiny"), overrides
-        execute.reusable(execute.place(*job)) or execute.execute(*job, execute.place(*job))
+        batch.run([Job(project, project.chapter("tiny"), overrides)])
         return bool(executed)
 
     assert [executes(), executes(), executes(scale="standard"), executes(seeds=2)] == [True, False, False, True]
-    for name in ("book/runs/a.jsonl.gz", "library/a.py", "notebooks/helper.py", "notebooks/tiny.py"):
+    shard = Store(project.recorded).write([{"key": "a" * 24}], {})
+    assert not executes()  # a new shard changes no result
+    for name in ("library/a.py", "notebooks/table.parquet", "notebooks/tiny.py"):
         (book / name).parent.mkdir(exist_ok=True)
         with (book / name).open("a") as file:
             file.write("\n")
-        assert [executes(), executes()] == ["runs" not in name, False]  # a new shard changes no result
+        assert [executes(), executes()] == [True, False]
     shutil.copy(book / "notebooks/tiny.py", book / "notebooks/new.py")
-    assert not executes()
     (book / "_toc.yml").write_text((book / "_toc.yml").read_text().replace("tiny}", "tiny}, {file: notebooks/new}"))
     assert not executes()
     with pytest.raises(ValueError, match="Change that to 'new'"):
-        preflight.design(project.chapter("new"), {})
-    (book / "book/runs/a.jsonl.gz").write_text("damaged")
+        batch.run([Job(project, project.chapter("new"), {})])
+    shard.unlink()
     assert executes()
 
 
-def test_recorded_runs_follow_the_chapters_and_only_standard_builds_read_them(book, trained, monkeypatch):
-    from shortcut.book.execution.preflight import design
+@pytest.mark.parametrize("learner", ["ours", "own"])
+def test_a_design_is_run_again_only_if_a_users_code_or_data_could_change_its_runs(book, monkeypatch, learner):
+    project = Project(book)
+    path = book / "notebooks/tiny.py"
+    if learner == "own":
+        network = "sc.Network(lambda shape: __import__('torch').nn.Linear(shape[0], 1), version=os.environ['EDITION'])"
+        path.write_text(path.read_text().replace("main = ", f"import os\nmodel = {network}\nmain = "))
+    executed = []
+    monkeypatch.setattr(execute, "_papermill", lambda *_: executed.append(1) or nbformat.v4.new_notebook())
+    for edition in ("1", "1", "2"):
+        monkeypatch.setenv("EDITION", edition)
+        job = Job(project, project.chapter("tiny"), {})
+        batch.run([job])
+    assert ("chapter" in vars(job), len(executed)) == {"ours": (False, 1), "own": (True, 2)}[learner]
 
+
+def test_the_cache_drops_what_was_used_longest_ago(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_BYTES", 2500)
+    first, second, third = (cache.locate(Project(tmp_path), number) for number in range(3))
+    for age, entry in enumerate([first, second]):
+        cache.save(entry, "x" * 1000, {})
+        os.utime(entry, (age, age))
+    assert cache.load(first)
+    cache.save(third, "x" * 1000, {})
+    assert [bool(cache.load(entry)) for entry in (first, second, third)] == [True, False, True]
+
+
+def test_recorded_runs_follow_the_chapters_and_only_standard_builds_read_them(book, trained, monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
-    project, path = Project(book), book / "notebooks/tiny.py"
-    assert record(project, "cpu") == len(trained) == 6
+    project = Project(book)
+    path = book / "notebooks/tiny.py"
+    assert record(project, "cpu", {}) == len(trained) == 6
+    first = {one["key"] for one, _ in Store(project.recorded).read()}
     path.write_text(path.read_text().replace("[1, 16]", "[2, 16]"))
-    assert record(project, "cpu") == len(list(Store(project.recorded).read())) == 6
+    assert record(project, "cpu", {}) == len(list(Store(project.recorded).read())) == 6
     assert len(trained) == 9
+    dropped = first - {one["key"] for one, _ in Store(project.recorded).read()}
+    assert {one["key"] for one, _ in Store(project.store()).read()} == dropped != set()
     before = contents(project.recorded)
-    chapters = [design(project.chapter("tiny"), o) for o in ({}, {"fresh": True}, {"scale": "quick"}, {"seeds": 4})]
+    overrides = ({}, {"fresh": True}, {"scale": "quick"}, {"seeds": 4})
+    chapters = [Job(project, project.chapter("tiny"), own).chapter for own in overrides]
     assert [len(chapter.missing()) for chapter in chapters] == [0, 6, 3, 2]
     chapters[-1].plans[0].run()
     assert contents(project.recorded) == before
-    unused = next(run.key for run in chapters[0].runs if run.task.ratio == 2)
-    (project.recorded / "kept.txt").write_text(f"{unused}\n")
-    path.write_text(path.read_text().replace("[2, 16]", "[16]"))
-    record(project, "cpu")
-    left = {one["key"] for one, _ in Store(project.recorded).read()}
-    assert left == {unused, *(run.key for run in chapters[0].runs if run.task.ratio == 16)}
 
 
 def test_a_dry_run_counts_what_is_missing_and_trains_none_of_it(built, shortcut):
@@ -187,7 +216,7 @@ def test_a_dry_run_counts_what_is_missing_and_trains_none_of_it(built, shortcut)
 def test_a_downloaded_chapter_runs_far_from_its_book(built, command, tmp_path):
     shutil.copy(built[0] / "first/downloads/tiny.py", tmp_path)
     done = command("python", "tiny.py", cwd=tmp_path, env={"MPLBACKEND": "Agg"})
-    assert "Fig. 0: reproduced" in done.stdout, done.stderr
+    assert "Fig. 0: holds" in done.stdout, done.stderr
     assert "<svg" not in done.stdout
     done = command("papermill", built[0] / "first/downloads/tiny.ipynb", "out.ipynb", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
@@ -201,3 +230,15 @@ def test_of_chapters_side_by_side_one_that_fails_stops_the_other(book, command):
     assert "tiny failed in cell 6" in done.stderr
     assert "Traceback" not in done.stderr
     assert len(list(Store(book / ".shortcut/runs").read())) == 6
+
+
+def test_no_chapter_of_the_book_downloads_with_raw_myst_or_a_dead_link(root):
+    project = Project(root)
+    for source in project.chapters():
+        notebook = nbformat.reads(downloads(Job(project, source, {}), source.notebook())[".ipynb"].decode(), 4)
+        for cell in notebook.cells:
+            assert not re.search(r"\{(cite\S*|numref|eq|ref|doc)\}+`", cell.source), source.name
+            if cell.cell_type == "code":
+                compile(cell.source, source.name, "exec")
+            else:
+                assert not re.search(r"^\(\S+\)=|\$\$ \(|\]\((?!http)|^[`:]{3,} ?\{", cell.source, re.M), cell.source

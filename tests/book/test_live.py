@@ -13,7 +13,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from shortcut.book.chapter import Chapter
+from shortcut.book.author import Chapter
 from shortcut.book.site.live import extension, thebe
 from shortcut.runs import cost
 
@@ -190,6 +190,68 @@ def test_a_fault_in_the_readers_own_code_keeps_its_traceback(reader):
     assert re.search(r"Traceback.*int\('x'\).*ValueError", reader.run(reader.last), re.DOTALL)
 
 
+def test_an_undone_edit_leaves_nothing_behind_even_if_it_changed_an_object(reader):
+    def shown():
+        return reader.tab.locator("#claim-tiny").text_content(), reader.tab.locator("#fig-tiny img").get_attribute(
+            "src"
+        )
+
+    reader.run(reader.results)
+    before = shown()
+    halve = "import shortcut.book.plans as m; run = m.Plan.run; m.Plan.run = lambda plan: run(plan).query('ratio > 1')"
+    reader.edit(reader.results, "runs = main.run()", f"{halve}\nruns = main.run()")
+    reader.press("Run all")
+    reader.wait()
+    assert all(new != old for new, old in zip(shown(), before, strict=True))
+    reader.press("Undo all edits")
+    assert (
+        reader.tab.locator(".outdated #claim-tiny").count() == reader.tab.locator(".outdated #fig-powers").count() == 1
+    )
+    reader.press("Run all")
+    reader.wait()
+    assert shown() == before
+    assert not reader.tab.locator(".outdated").count()
+
+
+def test_a_cell_that_runs_again_starts_from_the_variables_that_it_first_had(reader):
+    reader.edit(reader.last, LAST, "runs.drop(index=0, inplace=True); runs = runs[1:]; gone = 1; print(len(runs))")
+    assert reader.run(reader.last) == "4"
+    reader.edit(reader.last, reader.source(reader.last), "print(len(runs), 'gone' in globals())")
+    assert reader.run(reader.last) == "6 False"
+
+
+def test_what_a_cell_drew_before_it_raised_is_marked(reader):
+    def mark():
+        return reader.tab.locator(".outdated:has(#fig-powers)").evaluate("e => getComputedStyle(e, '::before').content")
+
+    reader.edit(reader.slider, "show.equation(", "1 / 0\nshow.equation(")
+    assert "ZeroDivisionError" in reader.run(reader.slider)
+    assert "Incomplete" in mark()
+    reader.press("Undo all edits")
+    assert "Outdated" in mark()
+
+
+def test_stop_lets_an_import_finish_so_that_later_runs_work(reader, server, wait_for):
+    """Like torch, this module cannot be imported a second time if its first import was cut short."""
+    module = """import builtins, pathlib, time
+assert not hasattr(builtins, "begun"), "half imported"
+builtins.begun = pathlib.Path("begun").touch()
+while not pathlib.Path("finish").exists():
+    time.sleep(0.05)
+"""
+    (server.book / "fragile.py").write_text(module)
+    reader.edit(reader.last, LAST, f"import fragile; {FOR_LONG}")
+    reader.press("Run", reader.last)
+    wait_for((server.book / "begun").exists)
+    with reader.tab.expect_response("**/interrupt*"):
+        reader.press("Stop")
+    (server.book / "finish").touch()
+    reader.wait()
+    assert reader.bar.get_by_role("status").inner_text() == STOPPED
+    reader.edit(reader.last, FOR_LONG, "print('imported')")
+    assert reader.run(reader.last) == "imported"
+
+
 def test_a_long_training_asks_first_shows_the_time_left_and_stops_with_its_queue(reader):
     reader.edit(reader.design, "8, training=sc.Training(epochs=2", "128, training=sc.Training(epochs=100_000")
     reader.edit(reader.parameters, "seeds: int = None", "seeds: int = 100")
@@ -227,7 +289,7 @@ def test_only_its_owner_can_reach_it(reader, server):
         assert server.status(path, **more) == 403
         assert server.status(path, **more, **own, Origin="http://elsewhere.invalid") == 403
         assert server.status(path, **more, **own, Host="elsewhere.invalid") == 403
-    assert server.status("/api/kernels", "POST") == 403
+    assert server.status("/api/kernels", "POST") == server.status("/notebooks/tiny.html", "HEAD") == 403
     assert server.status("/../../../_toc.yml", **own) in (403, 404)
 
 

@@ -4,16 +4,15 @@ import os
 import shutil
 import sys
 from dataclasses import replace
-from types import SimpleNamespace
 
+import joblib
 import pytest
 from bs4 import BeautifulSoup
 
-import shortcut as sc
+from shortcut.book.execution import batch
+from shortcut.book.execution.jobs import assign
 from shortcut.book.project import Project
-from shortcut.book.site import batch, build
-from shortcut.data.assets import Asset
-from shortcut.experiments.audit.learners import Audited
+from shortcut.book.site import build
 
 FIRST = """# %% [markdown]
 # # First
@@ -31,7 +30,7 @@ import beside_chapter
 # %%
 from pathlib import Path
 
-print(word, at_root_of_book.A, beside_chapter.B, Path("data/c.txt").read_text())
+print(word, at_root_of_book.A, beside_chapter.B, Path(".data/c.txt").read_text())
 """
 SECOND = """# %% [markdown]
 # # Second
@@ -52,6 +51,12 @@ def contents(book, *pages):
     (book / "_toc.yml").write_text(f"format: jb-book\nroot: book/index\nchapters: {[{'file': p} for p in pages]}")
 
 
+def make(project, **overrides):
+    html = project.root / "_build/html"
+    build.build(project, assign(project, project.chapters(), overrides), html)
+    return html
+
+
 def article(html, page):
     return BeautifulSoup((html / f"{page}.html").read_bytes(), "html.parser").select_one("article.bd-article")
 
@@ -61,8 +66,9 @@ def own(book):
     for name in ("notebooks/tiny.py", "notebooks/claims.py", "book/assumptions.md"):
         (book / name).unlink()
     (book / "data").mkdir()
+    (book / ".data").mkdir()
     files = {"notebooks/first.py": FIRST, "notebooks/second.py": SECOND, "book/notes.md": "# Notes\n"}
-    files |= {"at_root_of_book.py": "A = 1", "notebooks/beside_chapter.py": "B = 2", "data/c.txt": "3"}
+    files |= {"at_root_of_book.py": "A = 1", "notebooks/beside_chapter.py": "B = 2", ".data/c.txt": "3"}
     for name, text in files.items():
         (book / name).write_text(text)
     contents(book, "notebooks/first")
@@ -78,8 +84,8 @@ def rendered(monkeypatch):
 
     def render(project, edition, folder, only):
         calls.append(only)
-        (folder / "html").mkdir()
-        (folder / "html/.buildinfo").touch()
+        (folder / "html/tables").mkdir(parents=True)
+        (folder / "html/tables/claims.json").touch()
         return folder / "html"
 
     monkeypatch.setattr(build, "render", render)
@@ -91,7 +97,7 @@ def test_a_book_cut_to_one_chapter_builds_among_stray_files_with_links_as_text(o
     (own.root / "notebooks/json.py").write_text("raise SystemError('an installed module was shadowed')")
     (own.root / "book/aside.md").write_text("---\norphan: true\n---\n# Aside\n\n```{include} ../data/more.md\n```\n")
     (own.root / "data/more.md").write_text("Included.")
-    html = build.build(own, {}, own.root / "_build").parent
+    html = make(own)
     page = article(html, "notebooks/first")
     sentence = page.select_one("section > p")
     assert " ".join(sentence.get_text().split()) == (
@@ -102,10 +108,10 @@ def test_a_book_cut_to_one_chapter_builds_among_stray_files_with_links_as_text(o
     assert "plain 1 2 3" in page.get_text()
     assert {path.stem for path in html.glob("[bn]*/*.html")} == {"index", "first", "aside"}
 
-    build.build(own, {}, own.root / "_build")
+    make(own)
     assert "Nothing has changed" in capsys.readouterr().err
     (own.root / "data/more.md").write_text("Edited since.")
-    build.build(own, {}, own.root / "_build")
+    make(own)
     assert "Edited since." in article(html, "book/aside").get_text()
 
 
@@ -115,19 +121,19 @@ def test_in_a_whole_book_a_link_to_nowhere_fails_the_build_and_leaves_the_ledger
     (own.root / "notebooks/typo.py").write_text("# %% [markdown]\n# # Typo\n#\n# [Notes](../book/ntoes.md)\n")
     contents(own.root, "notebooks/typo", "book/notes")
     with pytest.raises(ValueError, match=r"not found: '\.\./book/ntoes\.md'"):
-        build.build(own, {}, own.root / "_build")
+        make(own)
     assert not (own.work / "latest").exists()
     assert not list((own.root / "_build").iterdir())
 
 
 def test_a_flag_that_a_users_chapter_does_not_declare_is_said_to_be_ignored(own, capsys):
-    batch.assign(own, [own.chapter("first")], {"word": "other", "train": False})
+    assign(own, [own.chapter("first")], {"word": "other", "train": False})
     assert capsys.readouterr().err == "first ignores `train`, since its parameters cell does not declare it.\n"
 
 
 def test_editing_a_helper_or_a_file_that_a_chapter_read_makes_its_page_again(own, capsys):
     def printed():
-        notebook = batch.run(own, batch.assign(own, own.chapters(), {}))["first"]
+        notebook = batch.run(assign(own, own.chapters(), {}))[0]
         return notebook.cells[-1].outputs[0].text.strip(), "Executed" in capsys.readouterr().err
 
     path = list(sys.path)
@@ -137,7 +143,7 @@ def test_editing_a_helper_or_a_file_that_a_chapter_read_makes_its_page_again(own
     for name, text, expected in [
         ("at_root_of_book.py", "A = 10", "plain 10 2 3"),
         ("notebooks/beside_chapter.py", "B = 20", "plain 10 20 3"),
-        ("data/c.txt", "30", "plain 10 20 30"),
+        (".data/c.txt", "30", "plain 10 20 30"),
     ]:
         (own.root / name).write_text(text)
         assert printed() == (expected, True)
@@ -147,20 +153,18 @@ def test_editing_a_helper_or_a_file_that_a_chapter_read_makes_its_page_again(own
 def test_a_build_renders_again_only_after_a_change_and_a_stopped_one_leaves_the_ledger(own, rendered, monkeypatch):
     def renders(**overrides):
         rendered.clear()
-        build.build(own, overrides, own.root / "_build")
+        make(own, **overrides)
         return bool(rendered)
 
     def stop(*_):
         raise KeyboardInterrupt
 
     assert renders()
-    with monkeypatch.context() as patch:
-        patch.setattr(batch.preflight, "design", stop)
-        assert not renders()
-    (own.root / "data/c.txt").write_text("30")
-    batch.run(own, batch.assign(own, own.chapters(), {}))  # as `shortcut claims` would
+    assert not renders()
+    (own.root / ".data/c.txt").write_text("30")
+    batch.run(assign(own, own.chapters(), {}))  # as `shortcut claims` would
     assert [renders(), renders()] == [True, False]
-    for name in ("book/index.md", "book/static/new.css", "_config.yml", "_build/html/.buildinfo"):
+    for name in ("book/index.md", "book/static/new.css", "_config.yml", "_build/html/tables/claims.json"):
         with (own.root / name).open("a") as file:
             file.write("\n")
         assert [renders(), renders()] == [True, False], name
@@ -171,26 +175,39 @@ def test_a_build_renders_again_only_after_a_change_and_a_stopped_one_leaves_the_
     assert (own.work / "latest/first.json").read_text() == '{"word": "other"}'
 
 
-def test_a_draft_runs_as_a_page_and_the_one_before_is_kept(own, shortcut):
+def test_a_rebuild_removes_its_own_old_pages_and_keeps_what_the_user_put_among_them(own, monkeypatch):
+    def render(project, edition, folder, only):
+        for name in ("tables/claims.json", f"notebooks/{next(pages)}.html"):
+            (folder / "html" / name).parent.mkdir(parents=True)
+            (folder / "html" / name).write_text("built")
+        return folder / "html"
+
+    pages = iter(["old", "new"])
+    monkeypatch.setattr(build, "render", render)
+    html = make(own)
+    (html / ".git/refs").mkdir(parents=True)
+    for name in ("CNAME", "tables/mine.csv"):
+        (html / name).write_text("mine")
+    make(own)
+    assert [path.name for path in html.glob("notebooks/*")] == ["new.html"]
+    assert (html / "CNAME").read_text() == (html / "tables/mine.csv").read_text() == "mine"
+    assert (html / ".git/refs").is_dir()
+
+
+def test_a_draft_runs_as_a_page_and_each_different_one_before_it_is_kept(own, shortcut):
+    def run(word, *more):
+        return shortcut("run", "first", "-p", "word", word, "--out", "a.b.html", *more, cwd=own.root)
+
     contents(own.root, "book/notes")
-    (own.root / "page.html").write_text("mine")
-    done = shortcut("run", "first", "-p", "word", "other", "--out", "page.html", cwd=own.root)
-    assert "kept as page.1.html" in done.stdout, done.stderr
-    assert "other 1 2 3" in article(own.root, "page").get_text()
-    assert (own.root / "page.1.html").read_text() == "mine"
-
-
-def test_designs_are_always_run_where_a_users_data_or_code_is_in_a_key(task, small):
-    def settled(task, learner):
-        return batch._is_settled([SimpleNamespace(task=task, learner=learner)])
-
-    assert settled(task, sc.Whitened(small))
-    assert settled(task, Audited(small))
-    weights = Asset("resnet50", "digest")
-    assert settled(task, Audited(sc.Pretrained(weights)))
-    assert not settled(task, Audited(sc.Pretrained(replace(weights, location="folder"))))
-    assert not settled(task, Audited(sc.Network(lambda shape: None)))
-    assert not settled(SimpleNamespace(), small)
+    (own.root / "a.b.html").write_text("mine")
+    assert run("one", "--overwrite").returncode == 0
+    (own.root / "a.b_files/notes.txt").write_text("mine")
+    assert "kept as" not in run("one").stdout
+    assert "kept as a.b.2.html" in run("two").stdout
+    assert (own.root / "a.b.1.html").read_text() == (own.root / "a.b.2_files/notes.txt").read_text() == "mine"
+    assert 'href="a.b.2_files/notebooks/"' in (own.root / "a.b.2.html").read_text()
+    assert "one 1 2 3" in article(own.root, "a.b.2").get_text()
+    assert "two 1 2 3" in article(own.root, "a.b").get_text()
 
 
 def test_kernels_get_the_scheduler_and_their_share_of_cores_and_this_process_does_not(own, monkeypatch):
@@ -198,24 +215,26 @@ def test_kernels_get_the_scheduler_and_their_share_of_cores_and_this_process_doe
     (own.root / "notebooks/first.py").write_text(f"# %%\n{shown}\n")
     shutil.copy(own.root / "notebooks/first.py", own.root / "notebooks/second.py")
     contents(own.root, "notebooks/first", "notebooks/second")
-    monkeypatch.setattr(batch.joblib, "cpu_count", lambda: 6)
+    for module in (batch.joblib, joblib._parallel_backends):
+        monkeypatch.setattr(module, "cpu_count", lambda: 6)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     before, project = dict(os.environ), replace(own, scheduler="inproc://unused")
-    notebooks = batch.run(project, batch.assign(project, project.chapters(), {}))
-    assert [notebook.cells[0].outputs[0].text for notebook in notebooks.values()] == ["inproc://unused 3\n"] * 2
+    notebooks = batch.run(assign(project, project.chapters(), {}))
+    assert [notebook.cells[0].outputs[0].text for notebook in notebooks] == ["inproc://unused 3\n"] * 2
     assert dict(os.environ) == before
 
 
 def test_the_contents_may_use_a_glob_and_a_mistake_in_them_gets_one_line(own):
     (own.root / "_toc.yml").write_text("\ufeffformat: jb-book\nroot: book/index.md\nchapters: [{glob: notebooks/*}]")
-    assert own.pages() == ["book/index", "notebooks/first", "notebooks/second"]
+    assert list(own.pages()) == ["book/index", "notebooks/first", "notebooks/second"]
     for text in ("root: a\n  b: [", "format: jb-book\nroot: a\nchapters: [{fiel: b}]", ""):
         (own.root / "_toc.yml").write_text(text)
         with pytest.raises(ValueError, match=r"^_toc\.yml is not valid[^\n]*$"):
             own.pages()
+    contents(own.root, "notebooks/first")
     (own.root / "_config.yml").write_text("title: [")
     with pytest.raises(ValueError, match=r"^_config\.yml is not valid[^\n]*$"):
-        build.build(own, {}, own.root / "_build")
+        make(own)
 
 
 def test_importing_the_package_changes_no_state(command):

@@ -12,7 +12,7 @@ from bs4 import BeautifulSoup
 from pypdf import PdfReader
 
 from shortcut.book.project import Project
-from shortcut.book.site import paper, printing
+from shortcut.book.site.pdf import paper, printing
 
 STATE = """async () => {
   await window.MathJax?.startup?.promise;
@@ -60,7 +60,7 @@ def out(request, chromium):
     if given := request.config.getoption("--book"):
         return given.resolve()
     book, _ = request.getfixturevalue("built")
-    printing.write_pdf(chromium, book / "_build/html", Project(book).pages(), book / "_build/shortcut.pdf")
+    (book / "_build/shortcut.pdf").write_bytes(printing.make_pdf(chromium, book / "_build/html", Project(book).pages()))
     return book / "_build"
 
 
@@ -240,7 +240,7 @@ def test_the_paper_has_its_abstract_first_and_marked_sections_after_the_referenc
     for page, text in pages.items():
         (tmp_path / f"{page}.html").write_text(f'<article class="bd-article"><section>{text}</section></article>')
     captions = {"checks": "Appendices", "book/references": "Appendices", "how": "Manual"}
-    document = paper.compose(tmp_path, list(pages), captions).document
+    document, _ = paper.compose(tmp_path, dict.fromkeys(pages, "") | captions)
     assert [" ".join(heading.get_text().split()) for heading in document.select("h1, h2")] == [
         *("Title", "Abstract", "Contents", "1 Introduction", "2 One", "References"),
         *("Appendix A Further results", "A.1 Detail", "Appendix B Checks"),

@@ -10,6 +10,7 @@ import nbformat
 import pytest
 
 from shortcut.book.execution import preflight
+from shortcut.book.execution.jobs import Job
 from shortcut.book.project import Project
 from shortcut.book.site import comparison
 
@@ -100,8 +101,8 @@ def test_the_default_gives_a_number_only_for_the_same_cells_and_data(default, sa
 
 def default_of(folder, name="tiny", **overrides):
     """The default's chapter, and whether its numbers can be compared."""
-    found = comparison.default_of(Project(folder), (Project(folder).chapter(name), overrides))
-    return found and (preflight.design(*found[0]), found[1])
+    found = comparison.default_of(Job(Project(folder), Project(folder).chapter(name), overrides))
+    return found and (found[0].chapter, found[1])
 
 
 def test_the_default_keeps_the_scale_and_the_grids_even_if_another_is_recorded(root, tmp_path, monkeypatch):

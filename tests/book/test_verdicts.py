@@ -45,7 +45,7 @@ def read(tmp_path, monkeypatch):
                     patch.setattr(sc.plots, plot, MagicMock())
                 sc.plots.panels.side_effect = lambda count=1, *_, **__: (MagicMock(), [MagicMock()] * count)
             namespace = {"In": []}
-            for cell in source.notebook_with(overrides).cells:
+            for cell in source.notebook(**overrides).cells:
                 if until in cell.source:
                     break
                 if cell.cell_type == "code":

@@ -1,1 +1,1 @@
-"""What executes, builds, prints and serves the book."""
+"""Making executed chapters into a book, and printing and serving it."""

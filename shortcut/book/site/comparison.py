@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from shortcut.book import ChapterFailed, outputs
-from shortcut.book.execution import preflight
-from shortcut.book.project import Project, Source
-from shortcut.book.site import batch
+from shortcut.book.execution.jobs import Job
+from shortcut.book.project import Source
 from shortcut.book.wording import Entry, changes_in_words, verdict_words
 from shortcut.progress import tell
 from shortcut.runs import cost
@@ -16,23 +15,25 @@ from shortcut.runs import cost
 ABSENT = "–"
 
 
-def default_of(project: Project, job: batch.Job) -> tuple[batch.Job, bool] | None:
+def default_of(job: Job) -> tuple[Job, bool] | None:
     """Find the job to compare with, and say whether it has the same grids. Return None if there is none.
 
     It has this job's scale, data and grids, and the usual value of every other parameter. If only grids and seeds
     were changed, that would be the job itself, so then the grids are the usual ones too.
     """
-    source, overrides = job
-    with project.inside():
-        chapter = None if source.gathers else preflight.design(source, overrides, project.scheduler)
+    source = job.source
+    overrides = job.overrides
+    with job.project.inside():
+        chapter = None if source.gathers else job.chapter
         if not chapter or not (differing := set(chapter.parameters.differing(chapter.parameters.usual))):
             return None
         grids = {name for name in differing if "list" in source.parameters[name].type or name.endswith("_range")}
         reset = differing - grids if differing - grids - {"seeds"} else differing
         edited = {name: chapter.parameters.usual[name] for name in reset - overrides.keys()}
-        job = Source(source.path, edited), {name: overrides[name] for name in overrides.keys() - reset - {"fresh"}}
+        kept = {name: overrides[name] for name in overrides.keys() - reset - {"fresh"}}
+        job = Job(job.project, Source(source.path, edited), kept, optional=True)
         try:
-            default: Any = preflight.design(*job, project.scheduler)
+            default: Any = job.chapter
         except (ValueError, ChapterFailed) as error:
             tell(f"There is no default to compare with. {error}")
             return None

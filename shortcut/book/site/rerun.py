@@ -1,9 +1,9 @@
-"""`shortcut run`: one chapter, saved as a notebook or as a page. What was there before is kept."""
+"""`shortcut run`: one chapter, saved as a notebook or as a page. A different result from before is kept."""
 
 import itertools
 import shutil
 import tempfile
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -11,106 +11,87 @@ from urllib.parse import quote
 import nbformat
 
 from shortcut.book import ledger
-from shortcut.book.project import Project
-from shortcut.book.site import batch, pages
+from shortcut.book.execution import batch
+from shortcut.book.execution.jobs import Job
 from shortcut.book.site.build import render
 from shortcut.book.site.comparison import Comparison, default_of
-from shortcut.book.site.edition import assemble
+from shortcut.book.site.pages.layout import Edition
+from shortcut.writing import Outputs
 
-# The page is moved out of its book, which stays beside it. `base` sends links within the page there too.
-HEAD = """<head><base href="{base}"><script>
-document.addEventListener("click", (event) => {{
+# The page is moved out of its book, which stays beside it. `base` would send links within the page there too.
+HEAD = """<head><base href="%s"><script>
+document.addEventListener("click", (event) => {
   const link = event.target.closest('a[href^="#"]');
-  if (link) {{ event.preventDefault(); location.hash = link.getAttribute("href"); }}
-}});
+  if (link) { event.preventDefault(); location.hash = link.getAttribute("href"); }
+});
 </script><style>
-@media (max-width: 576px) {{
-  .comparison tr {{ display: grid; grid-template-columns: 1fr 1fr; }}
-  .comparison tr > :first-child {{ grid-column: 1 / 3; }}
-}}
+@media (max-width: 576px) {
+  .comparison tr { display: grid; grid-template-columns: 1fr 1fr; }
+  .comparison tr > :first-child { grid-column: 1 / 3; }
+}
 </style>"""
-NEVER_LOADED = ("*.map", "*.ttf", "tex-svg*", "tex-mml*", "tex-chtml-full*", "mml-*", "locales")
+NEVER_LOADED = shutil.ignore_patterns("*.map", "*.ttf", "tex-svg*", "tex-mml*", "tex-chtml-full*", "mml-*", "locales")
 
 
-@dataclass(frozen=True)
-class Rerun:
-    """What there is to report. `places` are sentences on where its files went."""
+def rerun(jobs: list[Job], out: Path, overwrite: bool) -> tuple[list[Any], Comparison | None, list[str]]:
+    """Execute the last job, which the others serve, and save it at `out`.
 
-    claims: list[dict[str, Any]]
-    comparison: Comparison | None
-    places: list[str]
-
-
-def rerun(project: Project, jobs: batch.Jobs, out: Path) -> Rerun:
-    """Execute the last job, which the others serve, and save it."""
-    job = jobs[-1]
-    source = job[0]
-    if out.suffix == ".html":
-        project.check_configuration()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent.resolve(), prefix=".building-") as name:
-        default, same_grids = default_of(project, job) or (None, False)
-        results = batch.executed(project, [default, job] if default else jobs, anew=job, optional=default)
-        executed = [result.notebook for result in results]
-        notebook, claims, comparison = executed[-1], ledger.entries(executed[-1:]), None
-        if default and executed[0] and claims:
-            comparison = Comparison(ledger.entries(executed[:1]), claims, same_grids)
-        new = Path(name, "new", out.name)
-        new.parent.mkdir()
-        if out.suffix == ".html":
-            edition = assemble(project, [job], {source.name: notebook})
+    Returns:
+        Its claims, their comparison with the default's if there is one, and sentences on where its files are.
+    """
+    *others, job = jobs
+    _, table, files = _paths(out)
+    is_page = out.suffix == ".html"
+    outputs = Outputs("run", [out, table], overwrite=overwrite)
+    if is_page:
+        job.project.check_configuration()
+        if files.exists() and not out.exists() and not overwrite:
+            raise ValueError(f"{files} exists, and is no page's folder. Choose another --out, or give --overwrite.")
+    default, same_grids = default_of(job) or (None, False)
+    if default:
+        others = [default]
+    *before, notebook = batch.run([*others, replace(job, anew=True)])
+    claims = ledger.entries([notebook])
+    comparison = Comparison(ledger.entries(before), claims, same_grids) if default and before[0] and claims else None
+    edition = Edition([job], [notebook])
+    contents = {out: nbformat.writes(notebook).encode()}
+    places = [f"The notebook is at {out}"]
+    with tempfile.TemporaryDirectory() as folder:
+        if is_page:
             if comparison:
-                edition.pages[source.page].cells.insert(2, nbformat.v4.new_markdown_cell(comparison.markdown()))
-            book = render(project, edition, Path(name), source)
-            shutil.copytree(book, _files(new), ignore=shutil.ignore_patterns(*NEVER_LOADED))
-            page = (book / f"{source.page}.html").read_text("utf-8")
-            new.write_text(page.replace("<head>", HEAD.format(base=_base(out)), 1), "utf-8")
-            places = [f"The page is at {out}, and needs the folder {_files(out).name} beside it"]
-        else:
-            new.write_text(nbformat.writes(notebook), "utf-8")
-            places = [f"The notebook is at {out}"]
-        if table := pages.lay_out(notebook, source.name).files.get(f"tables/{source.name}.csv"):
-            _table(new).write_bytes(table)
-            places.append(f"Its table is at {_table(out)}")
-        places += _put(new, out, Path(name))
-    ledger.remember(project, jobs)
-    return Rerun(claims, comparison, places)
+                edition.pages[job.source.page].cells.insert(2, nbformat.v4.new_markdown_cell(comparison.markdown()))
+            book = render(job.project, edition, Path(folder), job.source)
+            contents[out] = (book / f"{job.source.page}.html").read_bytes().replace(b"<head>", _head(files), 1)
+            places = [f"The page is at {out}, and needs the folder {files.name} beside it"]
+        if rows := edition.files.get(f"tables/{job.source.name}.csv"):
+            contents[table] = rows
+            places.append(f"Its table is at {table}")
+        if any(path.exists() and path.read_bytes() != contents.get(path) for path in (out, table)):
+            places.append(f"What was there before is kept as {_set_aside(out)}")
+        if is_page:
+            shutil.copytree(book, files, ignore=NEVER_LOADED, dirs_exist_ok=True)
+    for path, content in contents.items():
+        outputs.write(path, content)
+    ledger.remember(jobs)
+    return claims, comparison, places
 
 
-def _table(out: Path) -> Path:
-    return out.with_suffix(".table.csv")
+def _paths(out: Path) -> list[Path]:
+    """A result, its table, and the folder that a page needs."""
+    return [out, out.with_suffix(".table.csv"), out.with_name(f"{out.stem}_files")]
 
 
-def _files(out: Path) -> Path:
-    return out.with_name(f"{out.stem}_files")
+def _head(files: Path) -> bytes:
+    return (HEAD % f"{quote(files.name)}/notebooks/").encode()
 
 
-def _base(out: Path) -> str:
-    return f"{quote(_files(out).name)}/notebooks/"
-
-
-def _parts(out: Path) -> list[Path]:
-    return [_table(out), _files(out), out] if out.suffix == ".html" else [_table(out), out]
-
-
-def _content(path: Path) -> bytes | None:
-    return path.read_bytes() if path.is_file() else None
-
-
-def _put(new: Path, out: Path, scratch: Path) -> list[str]:
-    """Move a rerun's files into place. Earlier ones that differ get the first free number, as in `page.1.html`."""
-    same_table = _content(_table(out)) in (None, _content(_table(new)))
-    is_repeat = _content(out) == _content(new) and same_table
-    numbered = (out.with_suffix(f".{number}{out.suffix}") for number in itertools.count(1))
-    free = next(path for path in numbered if not any(part.exists() for part in _parts(path)))
-    aside, moved = scratch / out.name if is_repeat else free, []
-    for old, kept in zip(_parts(out), _parts(aside), strict=True):
-        # A notebook and a page of one run share their table.
-        if old.exists() and not (old == _table(out) and same_table and not out.exists()):
-            moved.append(old.rename(kept))
-    if aside in moved and out.suffix == ".html":
-        aside.write_bytes(aside.read_bytes().replace(_base(out).encode(), _base(aside).encode(), 1))
-    for made, place in zip(_parts(new), _parts(out), strict=True):
-        if made.exists():
-            made.replace(place)
-    return [f"What was there before is kept as {', '.join(map(str, moved[::-1]))}"] if moved and not is_repeat else []
+def _set_aside(out: Path) -> str:
+    """Give an earlier result the first free number, as in `page.1.html`, and say what its files are now called."""
+    old = _paths(out)
+    numbered = (_paths(out.with_suffix(f".{number}{out.suffix}")) for number in itertools.count(1))
+    new = next(paths for paths in numbered if not any(map(Path.exists, paths)))
+    moves = zip(old if out.suffix == ".html" else old[:2], new, strict=False)
+    moved = [path.rename(target) for path, target in moves if path.exists()]
+    if new[0] in moved and new[2] in moved:
+        new[0].write_bytes(new[0].read_bytes().replace(_head(old[2]), _head(new[2]), 1))
+    return ", ".join(map(str, moved))

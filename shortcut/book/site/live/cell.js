@@ -31,7 +31,10 @@ export function makeCells(article, { parameters, design }) {
 
 class Cell {
   current = false; // whether this kernel has run what it holds
-  stale = false; // whether a cell above has run with an edit since its results were made
+  stale = false; // whether its results come from code, its own or another cell's, that has changed since
+  ranEdit = false; // whether this kernel has run it with an edit
+  afterEdit = false; // whether its results were made by a kernel that had run an edit
+  failed = false; // whether its last run raised or was stopped
 
   constructor(index, source, built = []) {
     Object.assign(this, { index, built, original: source, shown: source });
@@ -84,10 +87,13 @@ class Cell {
   }
 
   async execute() {
-    Object.assign(this, { shown: this.source, stale: false, current: false });
+    Object.assign(this, { shown: this.source, stale: false, current: false, failed: false });
+    // Parameters are only literals, which leave nothing behind.
+    this.ranEdit ||= this.customised && this.role !== "parameters";
     for (const result of this.built.splice(0)) result.remove();
     this.markOutdated(false);
     this.current = Boolean(await this.thebeCell.execute(this.source)) && !this.error;
+    this.failed = !this.current;
   }
 
   // One line in place of its own outputs.
@@ -96,7 +102,9 @@ class Cell {
   }
 
   markOutdated(outdated) {
-    this.output.classList.toggle("outdated", outdated && this.thebeCell.outputs.length > 0 && !this.error);
+    const hasResults = this.thebeCell.outputs.some((output) => output.output_type !== "error");
+    this.output.classList.toggle("outdated", hasResults && (outdated || this.failed));
+    this.output.classList.toggle("unfinished", hasResults && !outdated && this.failed);
     for (const result of this.built) result.classList.toggle("outdated", outdated);
   }
 

@@ -1,43 +1,68 @@
-"""The IPython extension in a live page's kernel, and the two questions that the page puts to it."""
+"""The IPython extension in a live page's kernel, and the functions that the page calls in it."""
 
+import os
+import signal
+import threading
 import traceback
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from shortcut import checks
 from shortcut.book import parameters
+from shortcut.book.design import CHAPTER
 from shortcut.book.outputs import NOTE, count
 from shortcut.book.project import PACKAGE
 from shortcut.book.site.live.layout import as_html
+from shortcut.learners import devices
+from shortcut.runs import cost
 
-STOPPED = "Stopped; finished runs are kept."
 ASK_SECONDS = 180
 FEW_RUNS = 20
+_snapshots: list[dict[str, Any]] = []  # the variables as they were before each cell ran
 
 
 def load_ipython_extension(shell: Any) -> None:
-    """Lay outputs out as the book does, and give a stop or a refusal one line."""
+    """Lay outputs out as the book does, make Stop safe, and give a stop or a refusal one line."""
     shell.display_pub.register_hook(_lay_out)
     shell.set_custom_exc((KeyboardInterrupt, ValueError, OSError), _show_error)
+    # The kernel puts Python's own handler back before each request.
+    shell.events.register("pre_execute", lambda: signal.signal(signal.SIGINT, _interrupt))
+
+
+def _interrupt(number: int, frame: Any) -> None:
+    """Stop the cell, but only once any import has ended. Half an import of torch would break every later run."""
+    if not any("importlib._bootstrap" in caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame)):
+        raise KeyboardInterrupt
+    threading.Timer(0.1, os.kill, (os.getpid(), number)).start()
 
 
 def _lay_out(message: dict[str, Any]) -> dict[str, Any] | None:
     content = message["content"]
-    if NOTE not in content.get("metadata", {}):
-        return message
-    text = as_html(content["data"], content["metadata"][NOTE])
-    content.update(data={"text/html": text}, metadata={})
-    return message if text else None
+    if note := content.get("metadata", {}).get(NOTE):
+        if "jupyter_only" in note or "excerpt" in note:
+            return None
+        content.update(data={"text/html": as_html(content["data"], note)}, metadata={})
+    return message
 
 
 def _show_error(shell: Any, kind: type, error: BaseException, trace: Any, tb_offset: int | None = None) -> None:
-    if isinstance(error, KeyboardInterrupt):
-        shell._showtraceback(kind, error, [STOPPED])
+    if kind is KeyboardInterrupt:
+        shell._showtraceback(kind, error, ["Stopped; finished runs are kept."])
     elif Path(traceback.extract_tb(trace)[-1].filename).is_relative_to(PACKAGE):
         shell._showtraceback(kind, error, [str(error)])
     else:  # the reader's own code, where the line matters
-        shell.showtraceback((kind, error, trace), tb_offset=tb_offset)
+        shell.showtraceback(tb_offset=tb_offset)
+
+
+def rewind(namespace: dict[str, Any], index: int) -> None:
+    """Before the cell at `index` runs, forget what its earlier runs and the cells below it did to the variables."""
+    _snapshots.append(namespace.copy())  # kept only if this is the cell's first run
+    del _snapshots[index + 1 :]
+    namespace.clear()
+    for name, value in _snapshots[-1].items():
+        namespace[name] = value.copy() if isinstance(value, pd.DataFrame) else value
 
 
 def check_parameters(edited: str, original: str) -> None:
@@ -49,17 +74,14 @@ def check_parameters(edited: str, original: str) -> None:
         raise ValueError(f"Line {error.lineno} is not Python: {error.msg}") from None
     for name, parameter in given.items():
         known[checks.choice("parameter", name, known)].read(parameter.default)
-    if lost := [parameter for name, parameter in known.items() if name not in given]:
-        raise ValueError(f"The chapter needs the line `{lost[0].name}: {lost[0].type} = {lost[0].default!r}`")
+    for name, parameter in known.items():
+        if name not in given:
+            raise ValueError(f"The chapter needs the line `{name}: {parameter.type} = {parameter.default!r}`")
 
 
-def state_cost(namespace: Mapping[str, Any]) -> None:
+def state_cost(namespace: dict[str, Any]) -> None:
     """Print what the planned runs would cost, if that is more than a few minutes."""
-    from shortcut.book.chapter import Chapter
-    from shortcut.learners import devices
-    from shortcut.runs import cost
-
-    chapter = next((value for value in namespace.values() if isinstance(value, Chapter)), None)
+    chapter = namespace.get(CHAPTER)
     if not chapter or not chapter.settings.train:
         return
     runs = chapter.missing()

@@ -62,7 +62,7 @@ async function restart(words) {
   setConnected(false);
   abandon(STOPPED);
   bar.show("Starting a kernel…");
-  for (const cell of cells) cell.current = false;
+  forgetKernel();
   try {
     await kernel.start();
   } catch {
@@ -70,6 +70,10 @@ async function restart(words) {
   }
   setConnected(true);
   showIdle(words);
+}
+
+function forgetKernel() {
+  for (const cell of cells) Object.assign(cell, { current: false, ranEdit: false });
 }
 
 function abandon(why) {
@@ -86,7 +90,7 @@ function stop() {
 
 function died() {
   abandon(DIED);
-  for (const cell of cells) cell.current = false;
+  forgetKernel();
   showIdle(DIED);
 }
 
@@ -119,10 +123,13 @@ function changed() {
   if (connected && !running) showIdle(READY);
 }
 
-// A result is outdated if its cell or one above has been edited since it was made.
+// A result is outdated if its cell or one above has been edited since it was made, or if the kernel that made it had
+// run an edit that is now undone.
 function markOutdated() {
+  const undone = cells.some((cell) => cell.ranEdit && !cell.customised);
   let below = false;
   for (const cell of cells) {
+    cell.stale ||= undone && cell.afterEdit;
     below ||= cell.edited;
     cell.markOutdated(below || cell.stale);
   }
@@ -138,6 +145,7 @@ async function run(wanted) {
   [running, ending, kernel.stopping] = [true, undefined, false];
   while (queue.length) {
     const target = queue[0];
+    if (cells.some((cell) => cell.ranEdit && !cell.customised)) await leaveUndoneEdits();
     const needed = (cell) => cell === target || !cell.current || cell.edited;
     for (const cell of cells.slice(0, target.index + 1)) if (!ending && needed(cell)) await runOne(cell);
     queue.shift();
@@ -145,6 +153,13 @@ async function run(wanted) {
   }
   [running, kernel.stopping] = [false, false];
   if (connected) showIdle(ending ?? READY);
+}
+
+// An edit may have changed anything in the kernel, so once it is undone only a new kernel is sure to be free of it.
+async function leaveUndoneEdits() {
+  showBusy("Starting a new kernel, without the undone edits…");
+  forgetKernel();
+  await kernel.start().catch(() => (abandon(LOST), lost()));
 }
 
 async function runOne(cell) {
@@ -186,8 +201,15 @@ async function ask(cost) {
 
 async function execute(cell) {
   showBusy(`Running cell ${cell.index + 1} of ${cells.length}…`);
-  if (cell.edited) for (const later of cells.slice(cell.index + 1)) Object.assign(later, { current: false, stale: true });
+  for (const later of cells.slice(cell.index + 1)) {
+    later.current = false; // the kernel is about to forget its variables
+    later.stale ||= cell.edited;
+  }
+  cell.current = false;
+  const { error } = await kernel.call("rewind", "globals()", cell.index);
+  if (error || ending) return abandon(ending ?? error);
   if (cell.role === "design") agreed = false;
+  cell.afterEdit = cells.some((one) => one.ranEdit);
   await cell.execute();
   if (cell.current) return;
   if (ending) return cell.say(ending);

@@ -1,0 +1,94 @@
+"""Executing several chapters. All are checked before any trains, and those that the cache holds are skipped."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import joblib
+import nbformat
+
+from shortcut.book import speed_up_imports
+from shortcut.book.chapter import Chapter
+from shortcut.book.execution import cache, preflight
+from shortcut.book.execution.execute import execute
+from shortcut.book.execution.jobs import Job
+from shortcut.progress import tell
+from shortcut.runs import cost
+from shortcut.runs.store import keys
+
+MAX_KERNELS = 2  # each takes up to a gigabyte
+
+
+def run(jobs: list[Job]) -> list[Any]:
+    """The executed notebook of each job. The jobs are of one book, in the order that `assign` gives."""
+    notebooks = _run([job for job in jobs if not job.source.gathers], [])
+    return notebooks + _run(jobs[len(notebooks) :], notebooks)
+
+
+def _run(jobs: list[Job], gathered: list[Any]) -> list[Any]:
+    entries = {job: _entry(job, gathered) for job in jobs}
+    notebooks = {job: None if job.anew else cache.load(entries[job]) for job in jobs}
+    if stale := [job for job in jobs if notebooks[job] is None]:
+        kernels = min(MAX_KERNELS, len(stale), joblib.cpu_count())
+        with stale[0].project.inside():
+            lacking = _check([job.chapter for job in stale if job.chapter])
+            if kernels > 1:
+                _train(lacking)
+        # joblib shares the cores out among the kernels, and ends them all if one fails or the user interrupts.
+        parallel = joblib.Parallel(kernels, batch_size=1, initializer=speed_up_imports)
+        # `replace` leaves out the job's design, which a user's code could keep from being sent to another process.
+        executed = parallel(joblib.delayed(execute)(replace(job), entries[job]) for job in stale)
+        notebooks.update(zip(stale, executed, strict=True))
+    return list(map(nbformat.from_dict, notebooks.values()))
+
+
+def _entry(job: Job, gathered: list[Any]) -> Path:
+    """Where the cache keeps a job's notebook."""
+    source = job.source
+    # The kernel cannot see what compiled code reads, so any data beside the chapter counts as read.
+    beside = source.path.parent.rglob("[!.]*")
+    data = [path for path in beside if path.is_file() and path.suffix not in (".py", ".pyc", ".ipynb")]
+    key = [cache.stamps([source.path, *data]), job.changes, source.defaults]
+    return cache.locate(job.project, key, _digest_of_runs(job, key), gathered)
+
+
+def _digest_of_runs(job: Job, key: list[Any]) -> str:
+    """A digest of the keys of a job's runs, which change with the content of a user's data and with their code.
+
+    Designs take seconds, so it is cached if the runs use neither. Then only the stores can change what is planned.
+    """
+    entry = cache.locate(job.project, key, cache.stamps(job.stores))
+    if digest := cache.load(entry):
+        return digest
+    runs = job.runs
+    with job.project.inside():
+        digest = cache.digest([run.key for run in runs])
+    parts = {id(part): part for run in runs for part in (run.task, run.learner)}.values()
+    if all(map(keys.is_plain, parts)) and not any(asset.location for asset in keys.assets(*parts)):
+        cache.save(entry, digest, {})
+    return digest
+
+
+def _check(chapters: list[Chapter]) -> list[Chapter]:
+    """Refuse what would stop these chapters from training, and return those that lack runs."""
+    lacking = {chapter: runs for chapter in chapters if (runs := chapter.missing())}
+    forbidden = set()
+    for chapter, runs in lacking.items():
+        if not chapter.settings.train:
+            print(f"{chapter.name}: {len(runs):,} runs missing", *preflight.describe_missing(runs), sep="\n")
+            forbidden |= {run.key for run in runs}
+    if forbidden:
+        raise ValueError(f"Training is off, and {len(forbidden):,} runs are missing.")
+    for chapter, runs in lacking.items():
+        chapter.runner.check(runs)
+        tell(f"{chapter.name}: {len(runs):,} runs to train{cost.in_words(runs)}")
+    return list(lacking)
+
+
+def _train(chapters: list[Chapter]) -> None:
+    """Train on one set of workers. Otherwise each kernel would start a worker for every core."""
+    for chapter in chapters:
+        try:
+            chapter.train_missing()
+        except Exception as error:
+            raise ValueError(f"Chapter {chapter.name} failed in training:\n{type(error).__name__}: {error}") from None

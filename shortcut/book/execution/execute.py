@@ -1,0 +1,99 @@
+"""Executing one chapter with papermill."""
+
+import json
+import logging
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+
+from shortcut.book import SCHEDULER_VARIABLE, ChapterFailed
+from shortcut.book.execution import cache, kernel
+from shortcut.book.execution.jobs import Job
+from shortcut.book.project import Project
+from shortcut.progress import tell
+from shortcut.runs.store.shards import Store
+
+KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
+
+def kernel_spec(project: Project, log: str, *options: str) -> KernelSpec:
+    """How to start a chapter's kernel with this Python. The kernel named python3 may belong to another environment."""
+    program = [sys.executable, "-P", "-m", kernel.__name__, str(project.root), log]
+    environment = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}  # the caller's Agg would drop figures
+    if project.scheduler:
+        environment[SCHEDULER_VARIABLE] = project.scheduler
+    command = [*program, "-f", "{connection_file}", "--HistoryManager.enabled=False", *options]
+    return KernelSpec(argv=command, language="python", env=environment)
+
+
+def execute(job: Job, entry: Path) -> Any:
+    """Execute a job, save the notebook as this entry of the cache, and return it."""
+    start = time.monotonic()
+    with tempfile.NamedTemporaryFile() as log:
+        try:
+            notebook = _papermill(job, kernel_spec(job.project, log.name))
+        except ChapterFailed as error:
+            if not job.optional:
+                raise
+            tell(str(error))
+            return None
+        read = {}
+        for path, stamp in map(json.loads, log):
+            was_temporary = not os.path.exists(path) and stamp != cache.stamp(path)
+            if not was_temporary:
+                read[path] = stamp
+    tell(f"Executed {job.source.name} in {time.monotonic() - start:.0f} s")
+    for folder in job.stores:
+        read |= cache.stamps(Store(folder).shards())
+    cache.save(entry, notebook, read)
+    return notebook
+
+
+def _papermill(job: Job, spec: KernelSpec) -> Any:
+    import papermill  # slow, and an unchanged build has no need of it
+
+    class Manager(AsyncKernelManager):
+        kernel_spec = spec
+
+    name = job.source.name
+    notebook = job.source.notebook()
+    notebook.metadata.kernelspec = KERNELSPEC
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # a dead kernel is reported below
+    try:
+        notebook = papermill.execute_notebook(
+            notebook,
+            None,
+            job.changes,
+            cwd=job.project.home,
+            progress_bar=False,
+            stderr_file=sys.stderr,
+            kernel_manager_class=Manager,
+            record_timing=False,
+        )
+    except papermill.PapermillExecutionError as error:
+        if error.ename == "KeyboardInterrupt":
+            raise KeyboardInterrupt from None
+        number = error.cell_index + 1 - bool(job.changes)  # the changes are in a cell that papermill added
+        raise ChapterFailed(name, number, error.source, f"{error.ename}: {error.evalue}") from None
+    except RuntimeError as error:
+        raise OSError(f"Chapter {name} lost its kernel, which was stopped or ran out of memory: {error}") from None
+    # Papermill's notes hold paths and times, which would make each execution differ from the last.
+    del notebook.metadata["papermill"]
+    for cell in notebook.cells:
+        # It swallows Ctrl-C, and a cell's sys.exit(0), and returns what has run so far.
+        if cell.metadata.pop("papermill")["status"] != "completed":
+            raise KeyboardInterrupt
+    return with_fixed_ids(notebook)
+
+
+def with_fixed_ids(notebook: Any) -> Any:
+    """Number a notebook's cells. With their random ids, no two notebooks would be alike."""
+    for number, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{number}"
+    return notebook

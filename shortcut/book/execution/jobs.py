@@ -1,0 +1,86 @@
+"""A chapter together with the parameters with which it is to be executed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from shortcut import checks
+from shortcut.book import parameters
+from shortcut.book.chapter import Chapter
+from shortcut.book.execution import preflight
+from shortcut.book.project import Project, Source
+from shortcut.book.settings import OPERATION, PATHS, shipped
+from shortcut.progress import tell
+from shortcut.runs.run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One execution of a chapter.
+
+    Args:
+        project: The book.
+        source: The chapter.
+        overrides: Values for its parameters, which have been checked. Paths among them are absolute.
+        anew: Whether to execute it even if the cache holds it.
+        optional: Whether a cell that raises is only reported. The job then gives None for a notebook.
+    """
+
+    project: Project
+    source: Source
+    overrides: dict[str, Any]
+    anew: bool = False
+    optional: bool = False
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """The overrides that differ from the chapter's defaults."""
+        return {name: value for name, value in self.overrides.items() if value != self.source.parameters[name].default}
+
+    @property
+    def stores(self) -> list[Path]:
+        """The folders in which it looks for runs."""
+        return [self.project.recorded, self.project.store(self.overrides.get("store", ""))]
+
+    @cached_property
+    def chapter(self) -> Chapter | None:
+        """The chapter with all its plans, or None if it has no design. Running a design can take a second or two."""
+        with self.project.inside():
+            return preflight.design(self.source, self.overrides, self.project.scheduler)
+
+    @property
+    def runs(self) -> list[Run]:
+        """The runs that it plans."""
+        return self.chapter.runs if self.chapter else []
+
+
+def assign(project: Project, sources: Sequence[Source], overrides: Mapping[str, Any]) -> list[Job]:
+    """Give each chapter the overrides that it declares, and refuse one that no chapter declares.
+
+    A chapter that gathers the others comes last, after a job for each of them.
+    """
+    if gatherers := [source for source in sources if source.gathers]:
+        sources = [source for source in project.chapters() if not source.gathers] + gatherers
+    known = {name: parameter for source in sources for name, parameter in source.parameters.items()}
+    given = {}
+    for name, value in overrides.items():
+        checks.choice("parameter", name, known | OPERATION)
+        # Chapters run in the book's folder, which may not be the caller's.
+        if value and (name == "store" or (name in PATHS and Path(value).expanduser().exists())):
+            value = str(Path(value).expanduser().resolve())
+        given[name] = value
+    jobs = []
+    for source in sources:
+        own = parameters.check({name: given[name] for name in given if name in source.parameters}, source.parameters)
+        rest = [name for name in given if name not in own]
+        if source.gathers:
+            passed_on = {name: known[name].read(given[name]) for name in rest if name in known}
+            own["overrides"] = own.get("overrides", {}) | passed_on
+        elif source.name not in shipped():
+            for name in rest:
+                if name in OPERATION and name not in PATHS:
+                    tell(f"{source.name} ignores `{name}`, since its parameters cell does not declare it.")
+        jobs.append(Job(project, source, own))
+    return jobs

@@ -1,0 +1,50 @@
+"""The program behind a chapter's kernel: `python -m shortcut.book.execution.kernel BOOK LOG -f CONNECTION_FILE`.
+
+It lets the chapter import the book's helpers. It also lists in LOG each file that the chapter reads, so that the
+chapter is executed again when one of them changes.
+"""
+
+import json
+import os
+import re
+import sys
+from contextlib import suppress
+from importlib.util import source_from_cache
+from pathlib import Path
+from typing import Any
+
+from shortcut.book import speed_up_imports
+from shortcut.book.execution.cache import stamp
+from shortcut.book.project import Project
+
+# The system's state, caches, and Python with its installed packages.
+UNWATCHED = re.compile(r"^/(dev|proc|sys)/|(^|/)(\.cache|\.shortcut|lib(64)?/python3[^/]*)/")
+
+
+def _log_reads(book: str, log: Any) -> None:
+    seen: set[str] = set()
+
+    def note(event: str, details: Any) -> None:
+        if event != "open" or isinstance(details[0], int):
+            return
+        name, _, flags = details
+        path = os.path.abspath(os.fsdecode(name))
+        with suppress(ValueError):  # it is not bytecode
+            path = source_from_cache(path)
+        if path in seen or UNWATCHED.search(path.removeprefix(f"{book}/")) or os.path.isdir(path):
+            return
+        seen.add(path)  # so a file that the chapter first writes is none of its inputs
+        if flags & os.O_ACCMODE == os.O_RDONLY:
+            print(json.dumps([path, stamp(path)]), file=log, flush=True)
+
+    sys.addaudithook(note)
+
+
+if __name__ == "__main__":
+    speed_up_imports()
+    from ipykernel.kernelapp import launch_new_instance
+
+    _, root, log_file, *options = sys.argv
+    with open(log_file, "a") as file, Project(Path(root), Path.cwd()).inside():
+        _log_reads(root, file)
+        launch_new_instance(options)

@@ -1,0 +1,1 @@
+"""An executed chapter as a page, and as files to download."""

@@ -1,0 +1,1 @@
+"""The built book as a paper, in one PDF."""
