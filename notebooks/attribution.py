@@ -94,6 +94,8 @@ def rises(part):
 # %%
 apart, together = (sum(test.outcome == "pass" for test in part) for part in (own_tests, tests))
 answer = f"**The focus is shown to move in {apart} of {len(tests)} kinds of map when each network sees birds of its own size, and in {together} when both see the same birds.** Only the second comparison is about the network and not the image."
+if not own_shift.low > 0:
+    answer += " On birds of its own size, the network trained on larger ones is not shown to follow the bird more, so the first comparison cannot tell."
 if not shift.low > 0:
     answer += " But on the same birds, the network trained on larger ones is not shown to follow the bird more, so we cannot tell whether the maps would reveal it if it did."
 if main.assets[0].stands_in:

@@ -191,12 +191,26 @@ WORDS = {
 
 
 # %%
+shown = composite(*material.at_hand(scratch, stand_in))
+candidates = shown.rows(seed=0)[2][:8]
+picked = candidates[[shown.render(candidates, 0)[0].std(axis=(2, 3)).sum(axis=1).argmax()]]  # blur needs some detail
+
+
+def picture(name, level):
+    return replace(shown, **{name: level}).render(picked, 0)[0][0]
+
+
+def visible(*names):
+    differ = all((picture(name, LEVELS[name][0]) != picture(name, LEVELS[name][-1])).any() for name in names)
+    return {"a first and a last level that give different images": differ}
+
+
 def reading(shifted):
     groups = {"These hand decisions back to the bird": [], "These do not": [], "The runs leave these open": []}
     held, refuted, undecided = groups.values()
     for name, (_, words) in WORDS.items():
         tests = shifted[name]
-        outcomes = {test.outcome for test in tests}
+        outcomes = {test.given(visible(name)).outcome for test in tests}
         if outcomes == {"pass"}:
             held.append(f"{words} ({100 * tests[0].effect.mean:.0f} points)")
         else:
@@ -227,20 +241,6 @@ chapter.show_settings()
 # Classification set in place of Places.
 
 # %%
-shown = composite(*material.at_hand(scratch, stand_in))
-candidates = shown.rows(seed=0)[2][:8]
-picked = candidates[[shown.render(candidates, 0)[0].std(axis=(2, 3)).sum(axis=1).argmax()]]  # blur needs some detail
-
-
-def picture(name, level):
-    return replace(shown, **{name: level}).render(picked, 0)[0][0]
-
-
-def visible(*names):
-    differ = all((picture(name, LEVELS[name][0]) != picture(name, LEVELS[name][-1])).any() for name in names)
-    return {"a first and a last level that give different images": differ}
-
-
 rows = list(zip_longest(*([(name, level) for level in levels] for name, levels in LEVELS.items())))
 pictures = {f"Level {n}": [picture(*cell) if cell else None for cell in row] for n, row in enumerate(rows, 1)}
 titles = [[level_words(*cell) if cell else "" for cell in row] for row in rows]

@@ -1,122 +1,62 @@
-"""Finding files in a download, and opening its images safely."""
+"""Finding files in a download, and reading those that a table names."""
 
-from __future__ import annotations
-
-import io
 import os
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
 
-if TYPE_CHECKING:
-    from PIL import Image
-
-
-MAX_PIXELS = 25_000_000
-MAX_FILE_BYTES = 100_000_000
-SEARCH_DEPTH = 7
-FULL_OF_IMAGES = 200
-SUFFIXES = (".jpg", ".jpeg", ".png")
+MAX_BYTES = 10**9
+SEARCH_DEPTH = 8
+MOST_LISTED = 1000  # entries of a folder on the way; one with more is full of images
+SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm")
 
 
-def _visible(name: str) -> bool:
-    return not name.startswith(".") and name != "__MACOSX"
+def listed(folder: Path, images: bool, most: int | None = None) -> list[Path]:
+    """List a folder's images, or all else in it, without hidden files and those that macOS leaves."""
+    with os.scandir(folder) as entries:
+        names = [entry.name for entry in islice(entries, most) if not entry.name.startswith((".", "__MACOSX"))]
+    return [folder / name for name in sorted(names) if name.lower().endswith(SUFFIXES) == images]
 
 
-def find(root: Path, matches: Callable[[Path], bool]) -> list[Path]:
-    """The shallowest matching paths at or under `root`, since archives add enclosing folders."""
+def find(root: Path, matches: Callable[[Path], object]) -> list[Path]:
+    """Find the shallowest matching paths at or under `root`, since archives add enclosing folders."""
     level = [root]
-    for _ in range(SEARCH_DEPTH + 1):
-        if found := [path for path in level if matches(path)]:
+    for depth in range(SEARCH_DEPTH):
+        if found := list(filter(matches, level)):
             return found
-        level = sorted(child for path in level if path.is_dir() for child in _children(path, path == root))
+        most = MOST_LISTED if depth else None
+        level = [child for path in level if path.is_dir() for child in listed(path, False, most)]
     return []
 
 
-def _children(folder: Path, first: bool) -> Iterator[Path]:
-    """What is not an image. A folder that is full of them is not read to its end, unless it is the first."""
-    images = 0
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.name.lower().endswith(SUFFIXES):
-                images += 1
-                if images > FULL_OF_IMAGES and not first:
-                    return
-            elif _visible(entry.name):
-                yield Path(entry.path)
-
-
-def images_in(folder: Path) -> list[str]:
-    """The names of the image files in one folder."""
-    return sorted(name for name in os.listdir(folder) if _visible(name) and name.lower().endswith(SUFFIXES))
+def read_bytes(folder: Path, name: str) -> bytes:
+    """Read the file that a table names, if it is within the folder. Any failure is a ValueError that names it."""
+    try:
+        path = (folder / name.replace("\\", "/")).resolve()
+        if not path.is_relative_to(folder.resolve()):
+            problem = "points outside the data folder"
+        elif not path.is_file():
+            problem = f"is missing from {folder.name}"
+        elif path.stat().st_size > MAX_BYTES:
+            problem = "is too large: the limit is 1 GB"
+        else:
+            return path.read_bytes()
+    except (OSError, ValueError, RuntimeError) as error:  # the last is a loop of links
+        problem = f"cannot be read ({error})"
+    raise ValueError(f"{name} {problem}")
 
 
 def relative_name(folder: Path, name: object) -> str:
-    """A table's name for a file, with forward slashes. A full path within the folder is made relative to it."""
-    path = Path(str(name).replace("\\", "/"))
-    if path.is_absolute() and path.resolve().is_relative_to(folder.resolve()):
-        return path.resolve().relative_to(folder.resolve()).as_posix()
-    return path.as_posix()
+    """Former name."""
+    return str(name)
 
 
-def require(folder: Path, names: Sequence[str]) -> None:
-    """Refuse in one line, however many of these files are missing."""
-    if absent := [name for name in names if not inside(folder, name).is_file()]:
-        raise ValueError(f"{len(absent):,} of the {len(names):,} images are not in {folder}, such as {absent[0]!r}.")
+def require(folder: Path, names: list[str]) -> None:
+    """Former name."""
+    if not any((folder / name).is_file() for name in names):
+        raise ValueError(f"The images are not in {folder}.")
 
 
-def inside(folder: Path, name: str) -> Path:
-    """The file that a metadata file names, refused if it lies outside the data folder."""
-    relative = PurePosixPath(name)
-    if not relative.is_absolute() and ".." not in relative.parts and "\0" not in name:
-        path = (folder / name).resolve()
-        if path.is_relative_to(folder.resolve()):
-            return path
-    raise ValueError(f"{name!r} points outside the data folder")
-
-
-def read_bytes(folder: Path, name: str) -> bytes:
-    """Read the file that a table names. Whatever prevents that is a ValueError that names the file."""
-    path = inside(folder, relative_name(folder, name))
-    try:
-        if not path.is_file():
-            raise ValueError(f"{name} is missing from {folder.name}")
-        if path.stat().st_size > 10 * MAX_FILE_BYTES:
-            raise ValueError(f"{name} is too large: the limit is 1 GB")
-        return path.read_bytes()
-    except OSError as error:
-        raise ValueError(f"{name} cannot be read ({error.strerror})") from None
-
-
-def read_image(folder: Path, name: str) -> bytes:
-    """An image file's bytes, undecoded."""
-    path = inside(folder, name)
-    if not path.is_file():
-        raise ValueError(f"{name} is missing from {folder.name}")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise _too_large(name)
-    return path.read_bytes()
-
-
-def open_image(folder: Path, name: str, mode: str = "RGB") -> Image.Image:
-    """A JPEG or PNG, fully decoded. Whatever is wrong with it is a ValueError that names it."""
-    from PIL import Image
-
-    content = io.BytesIO(read_image(folder, name))
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Pillow's own size warning; ours is stricter
-            with Image.open(content, formats=["JPEG", "PNG"]) as image:
-                if image.width * image.height <= MAX_PIXELS:
-                    return image.convert(mode)
-    except Image.DecompressionBombError:
-        pass
-    except (OSError, SyntaxError, ValueError) as error:
-        reason = "not a JPEG or PNG" if isinstance(error, Image.UnidentifiedImageError) else error
-        raise ValueError(f"{name} is broken ({reason})") from None
-    raise _too_large(name)
-
-
-def _too_large(name: str) -> ValueError:
-    return ValueError(f"{name} is too large: the limits are {MAX_PIXELS:,} pixels and {MAX_FILE_BYTES // 10**6} MB")
+def open_image(folder: Path, name: str):  # type: ignore[no-untyped-def]  # noqa: ANN201
+    """Former name."""
+    return __import__("shortcut.data.pictures").data.pictures.Pictures(folder, [name]).open(name)

@@ -1,7 +1,7 @@
 """Image files as their owner sees them: upright, in 8-bit colour, with nothing transparent."""
 
-import hashlib
 import io
+import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -38,55 +38,55 @@ class Pictures:
     def open(self, name: str) -> Image.Image:
         """Decode one file into an RGB picture. Whatever is wrong with the file is a ValueError that names it."""
         with opened(self.folder, name) as stored:
+            if _is_deep(stored):
+                return Image.fromarray(_in_8_bits(self._values(name), *self._window)).convert("RGB")
             image = ImageOps.exif_transpose(stored)
-        if _is_deep(image):
-            image = Image.fromarray(_in_8_bits(np.asarray(image, np.float32), *self._window))
-        return _opaque(image) if image.has_transparency_data else image.convert("RGB")
+            return _opaque(image) if image.has_transparency_data else image.convert("RGB")
 
-    def checksum(self, name: str) -> str:
-        """Hash all that decides how a file looks, without decoding it. All unreadable files have one checksum."""
-        content = b""
+    def identity(self, name: str) -> bytes:
+        """Give all that decides how a file looks, without decoding it. That is nothing if it cannot be opened."""
         with suppress(ValueError), opened(self.folder, name) as image:
-            content = files.read_bytes(self.folder, name)
-            if _is_deep(image):
-                content += str(self._window).encode()
-            if image.has_transparency_data:
-                content += b"opaque"
-        return checksum(content)
+            window = str(self._window) if _is_deep(image) else ""
+            ground = "opaque" if image.has_transparency_data else ""
+            return files.read_bytes(self.folder, name) + f"{window}{ground}".encode()
+        return b""
+
+    def _values(self, name: str) -> np.ndarray:
+        """Decode a picture of more than 8 bits, with all of them."""
+        with opened(self.folder, name) as image, opened(self.folder, name) as again:
+            values = np.asarray(ImageOps.exif_transpose(image), np.float32)
+            if image.mode != "RGB":
+                return values
+            # Of a colour, Pillow keeps only the high byte. Told the opposite byte order, it keeps the low one.
+            opposite = "RGB;16L" if "16B" in str(again.tile) else "RGB;16B"
+            again.tile = [
+                tile._replace(args=opposite if image.format == "PNG" else (opposite, *tile.args[1:]))  # type: ignore[index]
+                for tile in again.tile
+            ]
+            return 256 * values + ImageOps.exif_transpose(again)
 
     @cached_property
     def _window(self) -> tuple[float, float]:
         """The values that are black and white in every picture of more than 8 bits."""
-        deep = self._extremes(deep=True)
-        low, high = _span(deep)
+        deep: list[str] = []
+        plain: list[str] = []
+        for name in sorted(set(self.names)):
+            with suppress(ValueError), opened(self.folder, name) as image:
+                (deep if _is_deep(image) else plain).append(name)
+
         # A scanner of 12 bits writes files of 16, so white is the next power of two.
-        window = 0, 2 ** np.ceil(np.log2(high)) if high > 0 else 1
+        low, high = _span(self._values, deep)
+        window = 0.0, 2.0 ** math.ceil(math.log2(high)) if high > 0 else 1
         if low < 0 or 0 < high - low < window[1] / 4:  # signed values, or a narrow band far from zero
             window = low, high
 
         # Exports to 8 bits are often stretched. The deep pictures then follow them, or depth would show as contrast.
-        plain = self._extremes(deep=False)
         if min(len(deep), len(plain)) >= LEAST_TO_COMPARE:
-            dark, bright = _span(plain)
-            shown = _in_8_bits(np.array([low, high]), *window)
-            if bright > dark and not np.allclose(shown, [dark, bright], atol=TOLERANCE):
+            dark, bright = _span(self.open, plain)
+            if bright > dark and not np.allclose(_in_8_bits([low, high], *window), [dark, bright], atol=TOLERANCE):
                 step = (high - low) / (bright - dark)
                 window = low - dark * step, low + (256 - dark) * step
-        return float(window[0]), float(window[1])
-
-    def _extremes(self, deep: bool) -> list[np.ndarray]:
-        """The darkest and brightest values, bar stray pixels, of an even sample of the pictures of one depth."""
-        chosen = []
-        for name in sorted(set(self.names)):
-            with suppress(ValueError), opened(self.folder, name) as image:
-                if _is_deep(image) == deep:
-                    chosen.append(name)
-        extremes = []
-        for name in chosen[:: len(chosen) // MEASURED + 1]:
-            with suppress(ValueError), opened(self.folder, name) as image:
-                values = np.ma.masked_invalid(image if deep else image.convert("L")).compressed()
-                extremes.append(np.sort(values)[[values.size // 2000, -1 - values.size // 2000]])
-        return extremes
+        return window
 
 
 @contextmanager
@@ -108,7 +108,7 @@ def is_plain(image: Image.Image) -> bool:
     """Whether a file's stored pixels are the picture itself: of 8 bits, opaque and upright."""
     turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation, 1) > 1
     transparent = image.has_transparency_data and np.min(image.convert("RGBA").getchannel("A")) < 255
-    return not (turned or transparent or _is_deep(image))
+    return not (_is_deep(image) or turned or transparent)
 
 
 def unreadable(read: Callable[[Any], object], items: Iterable[Any]) -> list[str]:
@@ -126,23 +126,23 @@ def unreadable(read: Callable[[Any], object], items: Iterable[Any]) -> list[str]
         return list(filter(None, pool.map(problem, items)))
 
 
-def checksum(content: bytes) -> str:
-    """A short name for some content."""
-    return hashlib.sha256(content).hexdigest()[:32]
-
-
 def _is_deep(image: Image.Image) -> bool:
-    return image.mode.startswith(("I", "F"))
+    return image.mode[0] in "IF" or "RGB;16" in str(getattr(image, "tile", ""))
 
 
-def _span(extremes: list[np.ndarray]) -> np.ndarray:
-    """The range of a set's values. One picture in a hundred may pass each end, so that an odd one dims no other."""
-    lows, highs = np.array(extremes or [(0, 0)], float).T
-    return np.array([np.quantile(lows, 0.01, method="nearest"), np.quantile(highs, 0.99, method="nearest")])
+def _span(read: Callable[[str], Any], names: list[str]) -> list[float]:
+    """Estimate the darkest and brightest values of some pictures. A stray pixel or an odd picture may pass them."""
+    extremes = []
+    for name in names[:: len(names) // MEASURED + 1]:
+        with suppress(ValueError, IndexError):  # broken, or with no finite value
+            values = np.ma.masked_invalid(read(name)).compressed()
+            extremes.append(np.percentile(values, [0.02, 99.98], method="nearest"))
+    # The first percentile of the darkest values, and the last of the brightest.
+    return np.percentile(extremes or [[0, 0]], [1, 99], axis=0, method="nearest").diagonal().tolist()
 
 
-def _in_8_bits(values: np.ndarray, black: float, white: float) -> np.ndarray:
-    levels = (values.clip(black, white) - black) * (256 / (white - black or 1))
+def _in_8_bits(values: Any, black: float, white: float) -> np.ndarray:
+    levels = np.interp(values, [black, white], [0, 256])
     return np.nan_to_num(levels).clip(0, 255).astype(np.uint8)
 
 

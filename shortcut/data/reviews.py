@@ -16,27 +16,26 @@ WORDS = 50  # from the end of a review, where its verdict usually is
 
 
 def reviews(path: str | Path) -> Asset:
-    """The reviews in a folder of `FILES`, each with the columns Sentiment and Text."""
+    """Read the reviews in a folder of train.tsv, dev.tsv and test.tsv, each with the columns Sentiment and Text."""
     location = str(Path(path).expanduser().resolve())
+    read_reviews.cache_clear()  # the files may have been edited
     rows = read_reviews(location)
     digest = hashlib.sha256(rows.to_csv(index=False, lineterminator="\n").encode()).hexdigest()[:24]
-    return Asset("reviews", digest, tuple(np.bincount(rows["core"] > 0).tolist()), location=location)
+    return Asset("reviews", digest, np.bincount(rows.core > 0).tolist(), location=location)
 
 
 @lru_cache(1)
 def read_reviews(folder: str) -> pd.DataFrame:
-    """All the files' rows: `text`, and `core`, which is +1 for a positive review."""
-    if absent := [name for name in FILES if not Path(folder, name).is_file()]:
-        raise ValueError(f"{folder} has no {absent[0]}. The reviews are {', '.join(FILES)} of sentiment/orig.")
+    """Pool the files' rows: `text`, and `core`, which is +1 for a positive review."""
     table = pd.concat([read_table(Path(folder, name), ["Sentiment", "Text"]) for name in FILES], ignore_index=True)
-    codes, keys, names = cells.categories(table["Sentiment"])
+    codes, keys, names = cells.categories(table.Sentiment)
     if keys != ["negative", "positive"] or codes.min() < 0:
         raise ValueError(f"Every review's Sentiment must be Negative or Positive; {folder} has {names[:5]} or blanks")
-    return pd.DataFrame({"text": table["Text"], "core": 2 * codes - 1})
+    return pd.DataFrame({"text": table.Text, "core": 2 * codes - 1})
 
 
 def planted(text: str, phrase: str, repetitions: int) -> str:
-    """A review's last words, with a phrase spread evenly through them."""
+    """Give a review's last words, with a phrase spread evenly through them."""
     words = text.replace("<br />", " ").split()[-WORDS:]
     parts = np.array_split(np.array(words, object), repetitions + 1)
-    return f" {phrase} ".join(" ".join(part) for part in parts)
+    return f" {phrase} ".join(map(" ".join, parts))

@@ -1,7 +1,7 @@
 """Existing data as a task."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 from shortcut import checks
 from shortcut.registry import register
@@ -11,9 +11,22 @@ from shortcut.tasks.sample import Sample
 @register("Arrays")
 @dataclass(frozen=True, eq=False)
 class Arrays:
-    """Fixed data, given as to `Sample` and keyed by content. The seed then changes only the learner."""
+    """Fixed data as a task, known to a store by its content. The seed then changes only the learner.
 
-    METHOD_VERSION: ClassVar[int] = 1
+    Args:
+        train: a `Split`, or a tuple `(x, y)` or `(x, y, z)`.
+        val: the same, for validation.
+        probe: a `Probe`, or a tuple `(x, z)`.
+        name: what the `task` column calls it.
+
+    Example:
+        >>> import shortcut as sc
+        >>> x = [[2.0, 1.0], [-2.0, -1.0]]
+        >>> sc.Arrays(train=(x, [1, 0]), val=(x, [1, 0]), probe=(x, x)).sample(seed=5).train.y.tolist()
+        [1.0, -1.0]
+    """
+
+    METHOD_VERSION = 1
 
     train: Any
     val: Any
@@ -25,5 +38,5 @@ class Arrays:
         checks.set_fields(self, **vars(self.sample(0)))
 
     def sample(self, seed: int) -> Sample:
-        """The same data at every seed."""
+        """Give the same data at every seed."""
         return Sample(self.train, self.val, self.probe)

@@ -7,6 +7,8 @@ from scipy.special import ndtri
 
 from shortcut import checks, measures
 from shortcut.registry import register
+from shortcut.tasks.randomness import stream
+from shortcut.tasks.sample import Design
 
 PROBES_PER_SIDE = 30
 PROBE_REACH = 3  # in class means
@@ -15,7 +17,18 @@ PROBE_REACH = 3  # in class means
 @register("Feature")
 @dataclass(frozen=True)
 class Feature:
-    """How often a feature's sign gives the label (ρ), its scale (α), and the layers that hide it (η)."""
+    """One of a task's two features.
+
+    Args:
+        predictivity: ρ, how often the feature's sign gives the label.
+        amplification: α, its scale in the input. A larger one makes it more available.
+        nesting: η, the number of random layers that hide it. More make it less available.
+
+    Example:
+        >>> import shortcut as sc
+        >>> round(sc.Feature(predictivity=0.9).mean, 2)
+        1.28
+    """
 
     predictivity: float = 0.9
     amplification: float = 0.1
@@ -47,25 +60,24 @@ class Latents:
         """The covariance within each class."""
         return np.array([[1, self.correlation], [self.correlation, 1]])
 
-    def draw(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Latents and their labels, which alternate so that any even prefix is balanced."""
-        labels = np.ones(size)
-        labels[1::2] = -1
+    def draw(self, size: int, rng: np.random.Generator) -> Design:
+        """Draw latents and their labels, which alternate so that any even prefix is balanced."""
+        labels = np.resize([1.0, -1.0], size)
         noise = rng.standard_normal((size, 2)) @ np.linalg.cholesky(self.covariance).T
-        return labels[:, None] * np.array(self.means) + noise, labels
+        return np.outer(labels, self.means) + noise, labels
 
     def probe_grid(self) -> np.ndarray:
-        """The 30 × 30 probes over ±3μ; the core changes fastest."""
+        """Give the 30 × 30 probes over ±3μ; the core changes fastest."""
         # Odd integers keep the grid exactly symmetric, which linspace does not.
         steps = np.arange(1 - PROBES_PER_SIDE, PROBES_PER_SIDE, 2) * PROBE_REACH / (PROBES_PER_SIDE - 1)
         return np.stack(np.meshgrid(steps, steps, indexing="ij"), axis=-1).reshape(-1, 2) * self.means
 
     def bayes_weights(self) -> np.ndarray:
-        """Σ⁻¹μ: the weights of the optimal classifier."""
+        """Give Σ⁻¹μ, the weights of the optimal classifier."""
         return np.linalg.solve(self.covariance, self.means)
 
     def probe_scores(self, weights: np.ndarray) -> np.ndarray:
-        """A linear rule's scores on the grid. A probe on the boundary scores 0, whatever the rounding."""
+        """Give a linear rule's scores on the grid. A probe on the boundary scores 0, whatever the rounding."""
         scores = self.probe_grid() @ weights
         return np.where(np.abs(scores) < 1e-12 * np.abs(scores).max(), 0, scores)
 
@@ -76,6 +88,8 @@ class LatentTask:
     shortcut: Feature
     core: Feature
     correlation: float
+    train_size: int
+    val_size: int
 
     def __post_init__(self) -> None:
         checks.instance("shortcut", self.shortcut, Feature)
@@ -93,11 +107,18 @@ class LatentTask:
         """The distribution of z."""
         return Latents((self.shortcut.mean, self.core.mean), self.correlation)
 
+    def _designs(self, seed: int) -> list[Design]:
+        """Draw the latents and labels of the training set and the validation set, and add the probes'."""
+        z = self.latents.probe_grid()
+        train = self.latents.draw(self.train_size, stream(seed, "train"))
+        val = self.latents.draw(self.val_size, stream(seed, "val"))
+        return [train, val, (z, z[:, 1])]
+
     def bayes_reliance(self) -> float:
-        """The reliance of the population's optimal classifier on the probe grid."""
+        """Give the reliance of the population's optimal classifier on the probe grid."""
         latents = self.latents
         return measures.reliance(latents.probe_scores(latents.bayes_weights()), latents.probe_grid())
 
     def bayes_angle(self) -> float:
-        """The boundary angle of the population's optimal classifier, in degrees."""
+        """Give the boundary angle of the population's optimal classifier, in degrees."""
         return measures.weight_angle(self.latents.bayes_weights())

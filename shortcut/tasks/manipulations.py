@@ -16,7 +16,7 @@ def remove_patches(images: np.ndarray, count: int, rng: np.random.Generator) -> 
 
 
 def greyscale(images: np.ndarray) -> np.ndarray:
-    """Luma, by the weights of ITU-R 601, in all three channels."""
+    """Put the luma, by the weights of ITU-R 601, in all three channels."""
     return np.repeat(np.einsum("nchw,c->nhw", images, np.array([0.299, 0.587, 0.114], np.float32))[:, None], 3, axis=1)
 
 
@@ -42,7 +42,7 @@ def perlin_noise(images: np.ndarray, amplitude: float, rng: np.random.Generator)
 
 
 def _octave(count: int, size: int, wavelength: float, rng: np.random.Generator) -> np.ndarray:
-    """Random unit gradients on a lattice, blended between its points."""
+    """Draw unit gradients on a lattice, and blend them between its points."""
     position = (np.arange(size) + 0.5) / wavelength
     offset = position[:, None] - np.arange(int(position[-1]) + 2)  # pixel × lattice line
     t = np.clip(1 - np.abs(offset), 0, 1)

@@ -10,5 +10,5 @@ MAX_SEED = 2**32 - 1
 
 
 def stream(seed: int, purpose: str) -> np.random.Generator:
-    """A generator for one purpose, so that drawing more for one never shifts another."""
+    """Give a generator for one purpose, so that drawing more for one never shifts another."""
     return np.random.default_rng([checks.whole("seed", seed, 0, MAX_SEED), zlib.crc32(purpose.encode())])

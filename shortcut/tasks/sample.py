@@ -8,7 +8,9 @@ import numpy as np
 
 from shortcut import checks
 
-MAX_IMAGE_BYTES = 4 * 10**9
+MAX_IMAGE_BYTES = 4e9
+
+Design = tuple[np.ndarray, np.ndarray]  # the two features `z` and the label `y` of each example
 
 
 def _inputs(values: Any) -> np.ndarray:
@@ -32,10 +34,19 @@ def _latents(values: Any, rows: int) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Inputs `x`, labels `y` (±1, 0/1 or booleans; kept as ±1) and, if known, the two features `z`.
+    """The examples of a training or validation set.
 
-    Images of bytes (rows × channels × height × width) stay bytes, and reach a network as floats from 0 to 1.
-    Other integers stay integers, and reach a network as such if it refuses floats, as `nn.Embedding` does.
+    Args:
+        x: the inputs, a row for each example. Images of bytes (rows × channels × height × width) stay bytes, and reach
+            a network as floats from 0 to 1. Other integers stay integers, and reach a network as such if it refuses
+            floats, as `nn.Embedding` does.
+        y: the labels, as ±1, 0/1 or booleans. They are kept as ±1.
+        z: if they are known, each example's two features: the shortcut and then the core.
+
+    Example:
+        >>> import shortcut as sc
+        >>> sc.Split([[0.2, 1.0], [0.4, -1.0]], [True, False]).y.tolist()
+        [1.0, -1.0]
     """
 
     x: np.ndarray
@@ -48,15 +59,23 @@ class Split:
         checks.set_fields(self, x=x, y=checks.labels("y", self.y, len(x)).astype(np.float32), z=z)
 
     def take(self, rows: np.ndarray) -> "Split":
-        """Some of its rows."""
+        """Give some of its rows."""
         return Split(self.x[rows], self.y[rows], None if self.z is None else self.z[rows])
 
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """Inputs `x` on which reliance is measured. The signs of `z` say which label each feature supports.
+    """The inputs on which a model's reliance is measured.
 
-    For images, `masks` may say which pixels are the core's.
+    Args:
+        x: the inputs, a row for each probe, as in `Split`.
+        z: each probe's shortcut and core. Their signs say which label each feature supports.
+        masks: for images, which pixels are the core's.
+
+    Example:
+        >>> import shortcut as sc
+        >>> sc.Probe(x=[[5.0, -1.0], [-5.0, 1.0]], z=[[1, -1], [-1, 1]]).z.shape
+        (2, 2)
     """
 
     x: np.ndarray
@@ -71,20 +90,26 @@ class Probe:
         checks.set_fields(self, x=x, z=z)
 
 
-def _part(name: str, value: Any, kind: type, form: str) -> Any:
-    if isinstance(value, kind):
-        return value
-    if not isinstance(value, tuple | list) or len(value) not in ((2, 3) if kind is Split else (2,)):
-        raise ValueError(f"{name} must be an sc.{kind.__name__} or a tuple {form}")
-    try:
-        return kind(*value)
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
+def _part(name: str, value: Any, kind: type) -> Any:
+    with checks.blaming(f"{name} is neither an sc.{kind.__name__} nor a tuple that makes one"):
+        return kind(*value) if isinstance(value, tuple | list) else checks.instance(name, value, kind)
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """One draw of a task. Tuples will do: `(x, y)` or `(x, y, z)` for a split, `(x, z)` for the probes."""
+    """One draw of a task.
+
+    Args:
+        train: a `Split`, or a tuple `(x, y)` or `(x, y, z)`.
+        val: the same, for validation.
+        probe: a `Probe`, or a tuple `(x, z)`.
+
+    Example:
+        >>> import shortcut as sc
+        >>> x = [[2.0, 1.0], [-2.0, -1.0]]
+        >>> sc.Sample(train=(x, [1, 0]), val=(x, [1, 0]), probe=(x, x)).train.x.shape
+        (2, 2)
+    """
 
     train: Split
     val: Split
@@ -93,33 +118,43 @@ class Sample:
     def __post_init__(self) -> None:
         checks.set_fields(
             self,
-            train=_part("train", self.train, Split, "(x, y)"),
-            val=_part("val", self.val, Split, "(x, y)"),
-            probe=_part("probe", self.probe, Probe, "(x, z)"),
+            train=_part("train", self.train, Split),
+            val=_part("val", self.val, Split),
+            probe=_part("probe", self.probe, Probe),
         )
-        shapes = [part.x.shape[1:] for part in (self.train, self.val, self.probe)]
+        shapes = [part.x.shape[1:] for part in vars(self).values()]
         if len(set(shapes)) > 1:
             raise ValueError(f"train, val and probe inputs must have one shape, not {shapes}")
         if len(np.unique(self.train.y)) < 2:
             raise ValueError("train holds one class only")
 
     def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "Sample":
-        """The same, with a function applied to each part's inputs."""
+        """Give the same sample, with a function applied to each part's inputs."""
         return Sample(**{name: replace(part, x=function(part.x)) for name, part in vars(self).items()})
 
 
-def check_image_sizes(task: Any, extra_images: int) -> None:
-    """The sizes that every image task has."""
+def assembled(inputs: Any, designs: list[Design], masks: np.ndarray | None = None) -> Sample:
+    """Make a sample from the inputs of its three parts, and the design of each."""
+    x_train, x_val, x_probe = inputs
+    (z_train, y_train), (z_val, y_val), (z_probe, _) = designs
+    return Sample(Split(x_train, y_train, z_train), Split(x_val, y_val, z_val), Probe(x_probe, z_probe, masks))
+
+
+def check_sizes(task: Any) -> int:
+    """Check a task's `train_size` and `val_size`, and give their sum."""
     checks.set_fields(
         task,
-        image_size=checks.whole("image_size", task.image_size, 16, 1024),
         train_size=checks.whole("train_size", task.train_size, 4, 1_000_000),
         val_size=checks.whole("val_size", task.val_size, 2, 1_000_000),
     )
-    if (task.train_size + task.val_size + extra_images) * 3 * task.image_size**2 > MAX_IMAGE_BYTES:
-        raise ValueError(
-            f"A sample's images may take at most {MAX_IMAGE_BYTES // 10**9} GB. Use fewer or smaller ones."
-        )
+    return task.train_size + task.val_size
+
+
+def check_image_sizes(task: Any, probes: int) -> None:
+    """Check those and an `image_size`, and that a sample with this many probes fits in memory."""
+    checks.set_fields(task, image_size=checks.whole("image_size", task.image_size, 16, 1024))
+    if (check_sizes(task) + probes) * 3 * task.image_size**2 > MAX_IMAGE_BYTES:
+        raise ValueError("A sample's images may take at most 4 GB. Use fewer or smaller ones.")
 
 
 class Task(Protocol):

@@ -1,7 +1,6 @@
 """The latents as an image: a circle for the shortcut and a square for the core (Hermann et al. §5, C.4)."""
 
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
@@ -9,7 +8,7 @@ from scipy.special import expit
 from shortcut.registry import register
 from shortcut.tasks.latents import Feature, LatentTask
 from shortcut.tasks.randomness import stream
-from shortcut.tasks.sample import Probe, Sample, Split, check_image_sizes
+from shortcut.tasks.sample import Sample, assembled, check_image_sizes
 
 BASE_SHARE = 400 / 224**2  # of the image, at an amplification of 1
 
@@ -17,12 +16,27 @@ BASE_SHARE = 400 / 224**2  # of the image, at an amplification of 1
 @register("Shapes")
 @dataclass(frozen=True)
 class Shapes(LatentTask):
-    """Each feature colours its object, of amplification × 400 pixels at 224 px and the same share at other sizes."""
+    """Images of a circle, whose colour is the shortcut, and a square, whose colour is the core.
 
-    METHOD_VERSION: ClassVar[int] = 1
+    Args:
+        shortcut: the circle's feature. Its area is amplification × 400 pixels at 224 px, and the same share of an
+            image of any other size.
+        core: the square's feature, likewise.
+        correlation: that of the two features within a class.
+        image_size: the side of an image, in pixels.
+        train_size: the number of training images.
+        val_size: the number of validation images.
 
-    shortcut: Feature = field(default=Feature(predictivity=0.9, amplification=4))
-    core: Feature = field(default=Feature(predictivity=0.9, amplification=1))
+    Example:
+        >>> import shortcut as sc
+        >>> sc.Shapes(sc.Feature(predictivity=0.9, amplification=5)).areas
+        (2000, 400)
+    """
+
+    METHOD_VERSION = 1
+
+    shortcut: Feature = Feature(amplification=4)  # noqa: RUF009
+    core: Feature = Feature(amplification=1)  # noqa: RUF009
     correlation: float = 0.6
     image_size: int = 224
     train_size: int = 3200
@@ -30,13 +44,12 @@ class Shapes(LatentTask):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_image_sizes(self, extra_images=900)
+        check_image_sizes(self, probes=900)
         if self.shortcut.nesting or self.core.nesting:
             raise ValueError("Shapes have no nesting")
-        if min(self.areas) < 1 or max(self.areas) > self.image_size**2:
-            raise ValueError(f"Areas of {self.areas} pixels do not fit an image of {self.image_size} px")
-        if sum(np.max(pixels) + 1 for pixels in self._outlines()) > 0.9 * self.image_size:
-            raise ValueError(f"Areas of {self.areas} pixels do not fit side by side in {self.image_size} px")
+        drawable = min(self.areas) >= 1 and max(self.areas) <= self.image_size**2
+        if not drawable or sum(pixels.max() + 1 for pixels in self._outlines()) > 0.9 * self.image_size:
+            raise ValueError(f"Areas of {self.areas} pixels are empty, or do not fit in {self.image_size} px")
 
     @property
     def areas(self) -> tuple[int, ...]:
@@ -44,7 +57,7 @@ class Shapes(LatentTask):
         return tuple(round(f.amplification * BASE_SHARE * self.image_size**2) for f in (self.shortcut, self.core))
 
     def _outlines(self) -> list[np.ndarray]:
-        """Each object's pixels, as rows of (row, column) from the corner of its box."""
+        """Give each object's pixels, as rows of (row, column) from the corner of its box."""
         circle_area, square_area = self.areas
         reach = int(np.sqrt(circle_area / np.pi)) + 2
         around = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1).T
@@ -54,14 +67,16 @@ class Shapes(LatentTask):
         return [circle - circle.min(axis=0), square]
 
     def render(self, z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Images of bytes, rows × 3 × size × size, with the objects at random on black and never touching."""
+        """Draw images of bytes, rows × 3 × size × size, with the objects at random on black and never touching."""
         outlines = self._outlines()
         sides = np.array([pixels.max(axis=0) + 1 for pixels in outlines])
-        corners, pending = np.zeros((len(z), 2, 2), int), np.arange(len(z))
+        corners = np.zeros((len(z), 2, 2), int)  # image × object × (row, column)
+        pending = np.arange(len(z))
         while len(pending):
             corners[pending] = rng.integers(self.image_size - sides + 1, size=(len(pending), 2, 2))
-            circle, square = corners[pending, 0], corners[pending, 1]
-            pending = pending[((circle <= square + sides[1]) & (square <= circle + sides[0])).all(axis=1)]
+            starts = corners[pending]
+            touching = starts.max(axis=1) <= (starts + sides).min(axis=1)
+            pending = pending[touching.all(axis=1)]
         images = np.zeros((len(z), 3, self.image_size, self.image_size), np.uint8)
         for feature, pixels in enumerate(outlines):
             places = corners[:, feature, None] + pixels
@@ -69,15 +84,13 @@ class Shapes(LatentTask):
         return images
 
     def sample(self, seed: int) -> Sample:
-        """The latents of the vector task at this seed, drawn as images."""
-        z_train, y_train = self.latents.draw(self.train_size, stream(seed, "train"))
-        z_val, y_val = self.latents.draw(self.val_size, stream(seed, "val"))
-        z_probe, rng = self.latents.probe_grid(), stream(seed, "places")
-        x_train, x_val, x_probe = (self.render(z, rng) for z in (z_train, z_val, z_probe))
-        return Sample(Split(x_train, y_train, z_train), Split(x_val, y_val, z_val), Probe(x_probe, z_probe))
+        """Draw the latents of the vector task at this seed, as images."""
+        designs = self._designs(seed)
+        rng = stream(seed, "places")
+        return assembled([self.render(z, rng) for z, _ in designs], designs)
 
 
 def colour(z: np.ndarray) -> np.ndarray:
-    """Blue for negative z, through grey, to orange. A logistic curve is monotone and never clips."""
+    """Give blue for negative z, through grey, to orange. A logistic curve is monotone and never clips."""
     red = np.round(255 * expit(z / 2))
     return np.column_stack([red, np.full(len(z), 128), 255 - red]).astype(np.uint8)

@@ -1,7 +1,6 @@
 """The vector task: two latents embedded in many dimensions (Hermann et al. §3, C.3)."""
 
-from dataclasses import KW_ONLY, dataclass, field
-from typing import ClassVar
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from shortcut import checks
 from shortcut.registry import register
 from shortcut.tasks.latents import Feature, LatentTask
 from shortcut.tasks.randomness import stream
-from shortcut.tasks.sample import Probe, Sample, Split
+from shortcut.tasks.sample import Sample, assembled, check_sizes
 
 MAX_VALUES = 50_000_000
 
@@ -17,19 +16,33 @@ MAX_VALUES = 50_000_000
 @register("Vectors")
 @dataclass(frozen=True)
 class Vectors(LatentTask):
-    """Inputs x = e_s + e_c, where e = α z w for a random unit vector w.
+    """Inputs x = e_s + e_c, where each feature z is embedded as e = α z w along a random unit vector w.
 
-    Each level of a feature's nesting rotates its e at random and applies tanh. With a `gain` λ, every
-    tanh is tanh(λ ·), and both features pass through one first, even without nesting (Fig. B.7).
+    Each level of a feature's nesting rotates its e at random and applies tanh.
 
-    `noise` is the standard deviation of Gaussian noise on every input, the probes' too. The optimal classifier
-    still sees the latents themselves, so some bias is then rational.
+    Args:
+        shortcut: the feature that is usually the more available and the less predictive.
+        core: the other feature.
+        correlation: that of the two features within a class.
+        gain: with a gain λ, every tanh is tanh(λ ·), and both features pass through one first, even without nesting
+            (Fig. B.7).
+        dimension: the length of an input.
+        train_size: the number of training examples.
+        val_size: the number of validation examples.
+        noise: the standard deviation of Gaussian noise on every input, the probes' too. The optimal classifier still
+            sees the features themselves, so some bias is then rational.
+
+    Example:
+        >>> import shortcut as sc
+        >>> task = sc.Vectors(shortcut=sc.Feature(predictivity=0.8, amplification=3.2))
+        >>> task.ratio, task.sample(seed=0).train.x.shape
+        (32.0, (3200, 100))
     """
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION = 1
 
-    shortcut: Feature = field(default=Feature(predictivity=0.85, amplification=1.6))
-    core: Feature = field(default=Feature())
+    shortcut: Feature = Feature(predictivity=0.85, amplification=1.6)  # noqa: RUF009
+    core: Feature = Feature()  # noqa: RUF009
     correlation: float = 0.6
     gain: float | None = None
     dimension: int = 100
@@ -44,24 +57,22 @@ class Vectors(LatentTask):
             self,
             gain=None if self.gain is None else checks.number("gain", self.gain, 0),
             dimension=checks.whole("dimension", self.dimension, 2, 4096),
-            train_size=checks.whole("train_size", self.train_size, 4, 1_000_000),
-            val_size=checks.whole("val_size", self.val_size, 2, 1_000_000),
+            noise=checks.non_negative("noise", self.noise),
         )
-        if "noise" in checks.added(self, Vectors):
-            checks.set_fields(self, noise=checks.non_negative("noise", self.noise))
-        if (self.train_size + self.val_size) * self.dimension > MAX_VALUES:
+        if check_sizes(self) * self.dimension > MAX_VALUES:
             raise ValueError(f"(train_size + val_size) × dimension must be at most {MAX_VALUES:,}")
 
     def embed(self, z: np.ndarray, seed: int) -> np.ndarray:
-        """The inputs for latents `z`, in double precision."""
-        features, streams = (self.shortcut, self.core), [stream(seed, f"{n} embedding") for n in ("shortcut", "core")]
+        """Give the inputs for latents `z`, in double precision."""
+        features = self.shortcut, self.core
+        streams = [stream(seed, f"{name} embedding") for name in ("shortcut", "core")]
         drawn = [rng.standard_normal(self.dimension) for rng in streams]
-        directions = np.array([direction / np.linalg.norm(direction) for direction in drawn])
+        directions = [direction / np.linalg.norm(direction) for direction in drawn]
         amplified = z * [feature.amplification for feature in features]
         if self.gain is None and not any(feature.nesting for feature in features):
-            return np.asarray(amplified @ directions)
+            return amplified @ directions
         shortcut, core = map(self._hide, map(np.outer, amplified.T, directions), features, streams)
-        return np.asarray(shortcut + core)
+        return shortcut + core
 
     def _hide(self, e: np.ndarray, feature: Feature, rng: np.random.Generator) -> np.ndarray:
         if self.gain is not None:
@@ -71,20 +82,18 @@ class Vectors(LatentTask):
         return e
 
     def sample(self, seed: int) -> Sample:
-        """Balanced training and validation sets, and the probe grid, through one embedding."""
-        z_train, y_train = self.latents.draw(self.train_size, stream(seed, "train"))
-        z_val, y_val = self.latents.draw(self.val_size, stream(seed, "val"))
-        z_probe = self.latents.probe_grid()
-        x = self.embed(np.concatenate([z_train, z_val, z_probe]), seed)
-        x_train, x_val, x_probe = np.split(x, np.cumsum([self.train_size, self.val_size]))
-        if noise := checks.added(self, Vectors).get("noise"):
-            for name, part in (("train", x_train), ("val", x_val), ("probe", x_probe)):
-                part += noise * stream(seed, f"{name} noise").standard_normal(part.shape)
-        return Sample(Split(x_train, y_train, z_train), Split(x_val, y_val, z_val), Probe(x_probe, z_probe))
+        """Draw balanced training and validation sets, and pass them and the probe grid through one embedding."""
+        designs = self._designs(seed)
+        x = self.embed(np.concatenate([z for z, _ in designs]), seed)
+        parts = np.split(x, np.cumsum([self.train_size, self.val_size]))
+        if self.noise:
+            for name, part in zip(("train", "val", "probe"), parts, strict=True):
+                part += self.noise * stream(seed, f"{name} noise").standard_normal(part.shape)
+        return assembled(parts, designs)
 
 
 def random_rotation(dimension: int, rng: np.random.Generator) -> np.ndarray:
-    """A uniform draw from SO(d).
+    """Draw a rotation uniformly from SO(d).
 
     The paper calls scipy.stats.special_ortho_group. That has the same distribution, but SciPy does not
     promise the same matrix for a seed from one release to the next, and stored runs need it.

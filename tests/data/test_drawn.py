@@ -9,10 +9,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 
 import shortcut as sc
-from shortcut.book.author import DIGITS, DRAWN_BIRDS, DRAWN_SCENES, PHOTOGRAPHS
-from shortcut.data.assets import images
-from shortcut.data.drawn_birds import Birds
-from shortcut.data.drawn_scenes import Scenes
+from shortcut.data.assets import DIGITS, DRAWN_BIRDS, DRAWN_SCENES, PHOTOGRAPHS, images
+from shortcut.data.stand_ins.birds import Birds
+from shortcut.data.stand_ins.scenes import Scenes
 
 TASK = sc.Composites(DRAWN_BIRDS, DRAWN_SCENES, image_size=32, train_size=40, val_size=8, probe_size=20)
 SOME = np.arange(0, 1200, 25)
@@ -86,5 +85,5 @@ def test_the_drawings_stand_in_and_mix_with_the_other_stand_ins(data):
 
 def test_the_drawings_are_not_the_default_and_cannot_change_places():
     assert (sc.Composites().birds, sc.Composites().backgrounds) == (DIGITS, PHOTOGRAPHS)
-    with pytest.raises(ValueError, match="not drawn water and forest"):
+    with pytest.raises(ValueError, match="not be drawn water and forest"):
         sc.Composites(DRAWN_SCENES, DRAWN_BIRDS)

@@ -9,9 +9,10 @@ from PIL import Image
 import shortcut as sc
 from shortcut.book.execution import preflight
 from shortcut.book.project import Project
-from shortcut.data import assets, files
-from shortcut.data.assets import inspect
-from shortcut.data.layouts import Columns, read_index
+from shortcut.data import index
+from shortcut.data.assets import images, inspect
+from shortcut.data.layouts import Columns
+from shortcut.data.pictures import Pictures
 
 RESAVED = {
     "semicolons and CRLF": lambda text: text.replace(",", ";").replace("\n", "\r\n").encode(),
@@ -45,7 +46,7 @@ def test_data_is_known_by_content_and_not_by_place(waterbirds, tmp_path):
 
 
 def test_every_problem_is_listed_at_once(waterbirds, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_PIXELS", 1000)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 500)
     Image.new("RGB", (40, 40)).save(waterbirds / "000.Bird/0.jpg")
     (waterbirds / "001.Bird/1.jpg").unlink()
     cut = waterbirds / "000.Bird/2.jpg"
@@ -63,11 +64,13 @@ def test_every_problem_is_listed_at_once(waterbirds, tmp_path, monkeypatch):
         sc.dataset(waterbirds)
 
 
-def test_a_broken_image_is_named_before_training(waterbirds, small, trained):
-    (waterbirds / "001.Bird/7.jpg").write_text("not an image")
+def test_broken_images_are_named_before_training(waterbirds, small, trained):
+    for number in range(11, 25, 2):
+        (waterbirds / f"001.Bird/{number}.jpg").write_text("not an image")
     task = sc.Natural(sc.dataset(waterbirds), 0.5, image_size=16, train_size=80, val_size=8)
-    with pytest.raises(ValueError, match=r"001\.Bird/7\.jpg is broken"):
+    with pytest.raises(ValueError, match=r"001\.Bird/11\.jpg is broken") as refusal:
         sc.sweep(task, small, 2)
+    assert str(refusal.value).count("is broken") == 7
     assert not trained
 
 
@@ -103,17 +106,29 @@ def test_celeba_in_each_edition(tmp_path, table, separator, count, first, images
     assert len(inspect(tmp_path)["problems"]) == 1  # not read as shifted labels
 
 
+@pytest.mark.parametrize("order", [["Smiling", "image_id", "Attractive"], ["", "Attractive", "Smiling", "image_id"]])
+def test_celebas_file_names_may_be_in_any_column(tmp_path, order):
+    number = np.arange(8)
+    table = pd.DataFrame({"": number, "Attractive": number < 5, "Smiling": number % 2}).astype(int)
+    table["image_id"] = [f"{n}.jpg" for n in number]
+    table[order].to_csv(tmp_path / "list_attr_celeba.csv", index=False)
+    for name in table.image_id:
+        Image.new("L", (9, 11)).save(tmp_path / name)
+    assert sc.dataset(tmp_path).groups == (1, 2, 3, 2)
+
+
 def test_only_the_images_that_are_used_are_decoded(waterbirds, monkeypatch):
-    opened, real = [], files.open_image
-    monkeypatch.setattr(files, "open_image", lambda folder, name: opened.append(name) or real(folder, name))
+    opened = []
+    real = Pictures.open
+    monkeypatch.setattr(Pictures, "open", lambda self, name: opened.append(name) or real(self, name))
     task = sc.Natural(sc.dataset(waterbirds), image_size=16, train_size=8, val_size=4, probe_size=4)
     task.sample(0), task.sample(0)
     assert len(opened) == 20
 
 
 def test_a_large_data_set_is_keyed_without_reading_every_image(waterbirds, monkeypatch):
-    monkeypatch.setattr(assets, "HASHED_IMAGES", 100)
-    monkeypatch.setattr(assets, "HASHED_SAMPLE", 10)
+    monkeypatch.setattr(index, "HASHED_IMAGES", 100)
+    monkeypatch.setattr(index, "HASHED_SAMPLE", 10)
     first = sc.dataset(waterbirds)
     with (waterbirds / "000.Bird/10.jpg").open("ab") as file:  # not in the sample
         file.write(b"longer")
@@ -122,7 +137,7 @@ def test_a_large_data_set_is_keyed_without_reading_every_image(waterbirds, monke
 
 def test_cub_matches_whole_words_and_crops_to_its_masks(cub):
     assert inspect(cub) == {"kind": "cub", "images": 54, "groups": {"land bird": 30, "water bird": 24}, "problems": []}
-    assert read_index(cub).open(0).size == (16, 8)
+    assert images(sc.dataset(cub)).open(0).size == (16, 8)
     beside = sc.dataset(cub)
     shutil.move(cub.parent / "segmentations", cub)
     assert sc.dataset(cub.parent) == beside
@@ -140,7 +155,7 @@ def test_what_is_not_a_data_set_says_so(waterbirds, tmp_path):
     (tmp_path / "empty").mkdir()
     assert "No data set" in inspect(tmp_path / "empty")["problems"][0]
     assert "no folder" in inspect(tmp_path / "absent")["problems"][0]
-    with pytest.raises(ValueError, match=r"Looked for: CUB's images\.txt"):
+    with pytest.raises(ValueError, match="No cub in"):
         sc.dataset(waterbirds, "cub")
     with pytest.raises(ValueError, match="not on this machine"):
         sc.Natural(replace(sc.dataset(waterbirds), location=""), train_size=20, val_size=4).sample(0)

@@ -9,8 +9,8 @@ import shortcut as sc
 from shortcut.learners import scoring
 from shortcut.learners.images import attribution
 from shortcut.learners.images.resnet import RECIPES
-from shortcut.learners.images.resnet_layers import Normalise, crop_and_flip, layout, resnet18
-from shortcut.learners.steps import loop
+from shortcut.learners.images.resnet_layers import STATISTICS, Normalise, crop_and_flip, layout, resnet18
+from shortcut.learners.trainers import loop
 from shortcut.learners.training import warmup_cosine
 from shortcut.measures import accuracy
 from shortcut.runs.store.shards import Store
@@ -103,7 +103,7 @@ def test_the_best_validation_epoch_is_kept(task):
     for epochs, best_on in [*((n, None) for n in range(1, 6)), (5, contrary)]:
         model = sc.MLP(1, 8).build((10,), 4)
         next(
-            loop.Plain(
+            loop.SingleTrainer(
                 loop.Job([model], [sample.train], [0], sc.Training(epochs=epochs), "cpu"), best_on=best_on
             ).train()
         )
@@ -120,7 +120,7 @@ def test_the_schedule_warms_up_decays_and_is_used(task):
         nn.init.zeros_(model.weight), nn.init.zeros_(model.bias)
         training = sc.Training(learning_rate=1e-6, epochs=25)
         job = loop.Job([model], [task.sample(0).train], [0], loop.warmed_up(training) if cosine else training, "cpu")
-        next(loop.Plain(job).train())
+        next(loop.SingleTrainer(job).train())
         moved.append(model.weight.norm().item())
     assert moved[1] / moved[0] == pytest.approx(0.5, abs=0.03)
 
@@ -134,10 +134,21 @@ def test_crops_span_200_of_224_pixels_and_half_are_mirrored():
     assert rows.min(dim=1).values.std() > 5
 
 
+def test_crops_are_drawn_on_the_cpu_whatever_the_device():
+    states = []
+    for device in ("cpu", "meta"):
+        torch.manual_seed(0)
+        crop_and_flip(torch.zeros(4, 3, 8, 8, device=device))
+        states.append(torch.get_rng_state())
+    assert torch.equal(*states)
+
+
 def test_normalisations():
     white = torch.ones(1, 3, 1, 1)
-    assert Normalise("symmetric")(white * 0).flatten().tolist() == [-1] * 3
-    assert Normalise("imagenet")(white).flatten().tolist() == pytest.approx([2.2489, 2.4286, 2.64], abs=1e-4)
+    assert Normalise(*STATISTICS["symmetric"])(white * 0).flatten().tolist() == [-1] * 3
+    assert Normalise(*STATISTICS["imagenet"])(white).flatten().tolist() == pytest.approx(
+        [2.2489, 2.4286, 2.64], abs=1e-4
+    )
     with pytest.raises(ValueError, match="needs images"):
         sc.fit(sc.Vectors(), sc.ResNet(2))
 

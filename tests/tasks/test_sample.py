@@ -14,14 +14,14 @@ def test_labels_become_signs(labels):
 @pytest.mark.parametrize(
     ("train", "probe", "message"),
     [
-        ((X, [0, 1, 2, 1]), (X, Z), "train: y must be ±1"),
+        ((X, [0, 1, 2, 1]), (X, Z), "train .*y must be ±1"),
         ((X, [1, 1, 1, 1]), (X, Z), "one class"),
         ((X, Y[:3]), (X, Z), "one label for each"),
         ((X * np.nan, Y), (X, Z), "NaN"),
         ((X, list("abab")), (X, Z), "numbers"),
         (X, (X, Z), "tuple"),
         ((X[:, :2], Y), (X, Z), "one shape"),
-        ((X, Y), (X, Y), "probe: z must have shape"),
+        ((X, Y), (X, Y), "probe .*z must have shape"),
         ((X, Y), (X, np.greater(Z, 0)), "both signs"),
     ],
 )

@@ -1,23 +1,20 @@
 """A baseline that is not told what the features are: a calibrated detector of each, joined by Bayes' rule."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shortcut import checks, measures
-from shortcut.learners.learner import Epochs, Models, Wrapper
+from shortcut.learners.learner import Epochs, Samples, Seeds, Stages, Wrapper
 from shortcut.registry import register
+from shortcut.tasks import binary
 from shortcut.tasks.sample import Sample, Split
 
-if TYPE_CHECKING:
-    from torch import nn
-
 CHANCE_MARGIN = 0.02  # by which the shortcut's agreement with the label may miss one half
+ACCURACIES = ("congruent_accuracy", "incongruent_accuracy")
 
 
 @register("Attainable")
@@ -27,21 +24,30 @@ class Attainable(Wrapper):
 
     Both are calibrated on the validation set, and joined as is best for each of `predictivities`. A run's model is the
     label's detector. It adds `shortcut_detection`, the other's accuracy on the probes, and what `baselines` reads.
+
+    Args:
+        learner: the detectors' learner.
+        predictivities: the shortcut's predictivities for which the detectors are joined.
+
+    Example:
+        >>> import shortcut as sc
+        >>> from shortcut.book.author import Attainable
+        >>> task = sc.Composites(shortcut_predictivity=0.5, image_size=16, train_size=40, val_size=20, probe_size=4)
+        >>> learner = Attainable(sc.ResNet(2, training=sc.Training(epochs=1)), predictivities=[0.7])
+        >>> "incongruent_accuracy_at_0.7" in sc.sweep(task, learner, seeds=1)
+        True
     """
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION = 1
 
     predictivities: tuple[float, ...] = (0.9,)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.set_fields(
-            self, predictivities=tuple(checks.number("predictivities", one) for one in self.predictivities)
-        )
-        if not all(0.5 <= one <= 1 for one in self.predictivities):
-            raise ValueError(f"predictivities must be from 0.5 to 1, not {self.predictivities}")
+        values = tuple(binary.check_predictivity("predictivities", value) for value in self.predictivities)
+        checks.set_fields(self, predictivities=values)
 
-    def stages(self, samples: Sequence[Sample], seeds: Sequence[int], device: str, epochs: Epochs) -> Iterator[Models]:
+    def stages(self, samples: Samples, seeds: Seeds, device: str, epochs: Epochs) -> Stages:
         swapped = [replace(sample, train=_relabelled(sample.train), val=_relabelled(sample.val)) for sample in samples]
         others = self.inner.fit(swapped, seeds, device)
         detected = [_log_odds(*pair, device) for pair in zip(others, swapped, strict=True)]
@@ -50,36 +56,46 @@ class Attainable(Wrapper):
                 vars(model)["shortcut_log_odds"] = shortcut
             yield models
 
-    def measure(self, model: nn.Module, sample: Sample, device: str) -> dict[str, float]:
-        """The extra columns of a run."""
-        label, shortcut, z = _log_odds(model, sample, device), vars(model)["shortcut_log_odds"], sample.probe.z
-        found = super().measure(model, sample, device)
-        if not np.isfinite(shortcut).all():
-            return found
-        found |= {"shortcut_detection": measures.accuracy(shortcut, z[:, 0])}
-        return found | {
-            f"{name}_at_{predictivity:g}": value
-            for predictivity in self.predictivities
-            for name, value in measures.congruence(joined(label, shortcut, predictivity), z).items()
-        }
+    def measure(self, model: Any, sample: Sample, device: str) -> dict[str, float]:
+        found = dict(super().measure(model, sample, device))
+        label = _log_odds(model, sample, device)
+        shortcut = model.shortcut_log_odds
+        if np.isfinite(shortcut).all():
+            found["shortcut_detection"] = measures.accuracy(np.sign(shortcut), sample.probe.z[:, 0])
+            for predictivity in self.predictivities:
+                decisions = np.sign(joined(label, shortcut, predictivity))
+                for name, value in measures.congruence(decisions, sample.probe.z).items():
+                    found[f"{name}_at_{predictivity:g}"] = value
+        return found
 
 
 def joined(label: np.ndarray, shortcut: np.ndarray, predictivity: float) -> np.ndarray:
-    """The label's log odds, from two detectors' log odds, if their errors are independent given the features."""
+    """Give the label's log odds from two detectors' log odds, if their errors are independent given the features."""
     with np.errstate(divide="ignore"):
         right, wrong = np.log([predictivity, 1 - predictivity])
     return label + np.logaddexp(right + shortcut, wrong) - np.logaddexp(wrong + shortcut, right)
 
 
 def baselines(runs: pd.DataFrame, predictivities: Sequence[float]) -> pd.DataFrame:
-    """From runs of `Attainable`, a row for each seed and predictivity, with the joined detectors' accuracies."""
-    kinds = ("congruent_accuracy", "incongruent_accuracy")
-    rows = [
-        {"seed": run["seed"], "shortcut_predictivity": one} | {kind: run.get(f"{kind}_at_{one:g}") for kind in kinds}
-        for run in runs.to_dict("records")
-        for one in predictivities
-    ]
-    return pd.DataFrame(rows).astype(dict.fromkeys(kinds, float))
+    """Give the joined detectors' accuracies, in a row for each seed and predictivity.
+
+    Args:
+        runs: a sweep of `Attainable`.
+        predictivities: some of those that it was given.
+
+    Example:
+        >>> import pandas as pd
+        >>> from shortcut.book.author import baselines
+        >>> runs = pd.DataFrame([{"seed": 0, "congruent_accuracy_at_0.9": 0.95, "incongruent_accuracy_at_0.9": 0.6}])
+        >>> baselines(runs, [0.9]).incongruent_accuracy.tolist()
+        [0.6]
+    """
+    rows = []
+    for run in runs.to_dict("records"):
+        for predictivity in predictivities:
+            accuracies = {name: run.get(f"{name}_at_{predictivity:g}", np.nan) for name in ACCURACIES}
+            rows.append({"seed": run["seed"], "shortcut_predictivity": predictivity} | accuracies)
+    return pd.DataFrame(rows)
 
 
 def _relabelled(split: Split) -> Split:
@@ -91,8 +107,8 @@ def _relabelled(split: Split) -> Split:
     return Split(split.x, split.z[:, 0], split.z)
 
 
-def _log_odds(model: nn.Module, sample: Sample, device: str) -> np.ndarray:
-    """A model's scores on the probes, calibrated by Platt's method on the validation set."""
+def _log_odds(model: Any, sample: Sample, device: str) -> np.ndarray:
+    """Give a model's scores on the probes, calibrated by Platt's method on the validation set."""
     from sklearn.linear_model import LogisticRegression
 
     from shortcut.learners.scoring import scores_of_each
@@ -100,9 +116,11 @@ def _log_odds(model: nn.Module, sample: Sample, device: str) -> np.ndarray:
     val, probe = scores_of_each(model, [sample.val.x, sample.probe.x], device)
     if not np.isfinite([*val, *probe]).all():
         return np.full(len(probe), np.nan)
-    positive, unit = sample.val.y > 0, val.std() or 1.0
+    positive = sample.val.y > 0
+    unit = val.std() or 1.0
     # Targets just short of 0 and 1 keep the slope finite where the classes do not overlap.
     targets = np.where(positive, (positive.sum() + 1) / (positive.sum() + 2), 1 / ((~positive).sum() + 2))
-    x, y = np.tile(val / unit, 2)[:, None], np.repeat([1, 0], len(val))
+    x = np.tile(val / unit, 2)[:, None]
+    y = np.repeat([1, 0], len(val))
     line = LogisticRegression(C=1e6).fit(x, y, np.concatenate([targets, 1 - targets]))
-    return np.asarray(line.decision_function(probe[:, None] / unit))
+    return line.decision_function(probe[:, None] / unit)

@@ -3,94 +3,88 @@
 Signs are dropped, since on an incongruent probe the bird and the background push opposite ways.
 """
 
-import warnings
-from collections.abc import Callable
+from math import ceil
 
 import numpy as np
 import torch
 from scipy.stats import qmc
 from torch import Tensor, nn
 
-from shortcut.learners import devices
 from shortcut.learners.scoring import as_float, forward
 from shortcut.tasks.randomness import stream
 
-with warnings.catch_warnings():
-    warnings.filterwarnings("ignore", "IProgress not found")  # captum's progress bars, which we do not use
-    from captum.attr import NoiseTunnel, Saliency
-
 GREY = 0.5  # what a masked pixel becomes
-GRID = 8
+NOISE = 0.15  # SmoothGrad's standard deviation
+GRID = 8  # cells along a side of a mask
 BATCH = 64
 
-Method = Callable[[nn.Module, Tensor, int], Tensor]
+
+def _gradients(model: nn.Module, images: Tensor) -> Tensor:
+    images = images.clone().requires_grad_()
+    return torch.autograd.grad(forward(model, images).sum(), images)[0]
+
+
+@torch.no_grad()
+def _masked_scores(model: nn.Module, image: Tensor, masks: Tensor) -> Tensor:
+    return forward(model, GREY + (image - GREY) * masks)
 
 
 def saliency(model: nn.Module, image: Tensor, seed: int = 0) -> Tensor:
-    """The size of the score's gradient, summed over channels."""
-    return Saliency(lambda x: forward(model, x)).attribute(image[None].clone().requires_grad_())[0].sum(0)
+    """Give the size of the score's gradient, summed over channels."""
+    return _gradients(model, image[None])[0].abs().sum(0)
 
 
-def smoothgrad(model: nn.Module, image: Tensor, seed: int = 0, samples: int = 32, noise: float = 0.15) -> Tensor:
-    """The size of the mean gradient at noisy copies of the image."""
-    tunnel = NoiseTunnel(Saliency(lambda x: forward(model, x)))
-    with devices.isolated(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Input Tensor 0 did not already require gradients")
-        torch.manual_seed(seed)
-        return tunnel.attribute(image[None], nt_samples=samples, stdevs=noise, abs=False)[0].abs().sum(0)
-
-
-def _masked_scores(model: nn.Module, image: Tensor, grids: Tensor, enlarge: Callable[[Tensor], Tensor]) -> Tensor:
-    with torch.no_grad():
-        return torch.cat([forward(model, GREY + (image - GREY) * enlarge(part)) for part in grids.split(BATCH)])
+def smoothgrad(model: nn.Module, image: Tensor, seed: int = 0, samples: int = 32) -> Tensor:
+    """Give the size of the mean gradient at noisy copies of the image."""
+    noise = torch.randn(samples, *image.shape, generator=torch.Generator().manual_seed(seed))
+    return _gradients(model, image + NOISE * noise.to(image)).mean(0).abs().sum(0)
 
 
 def rise(model: nn.Module, image: Tensor, seed: int = 0, samples: int = 2048) -> Tensor:
-    """The covariance of the score with smooth random masks.
+    """Give the covariance of the score with smooth random masks.
 
     RISE weights each mask by the score. Centring both leaves the map the same up to a constant, with less noise.
     """
-    rng, (height, width) = stream(seed, "rise"), image.shape[1:]
-    cell = -(-max(height, width) // GRID)
-    weighted, plain, total = image.new_zeros(height, width), image.new_zeros(height, width), image.new_zeros(())
-    batches = -(-samples // BATCH)
-    for _ in range(batches):
+    rng = stream(seed, "rise")
+    _, height, width = image.shape
+    cell = ceil(max(height, width) / GRID)
+    means = []
+    for _ in range(ceil(samples / BATCH)):
         grids = torch.tensor(rng.random((BATCH, 1, GRID + 1, GRID + 1)) < 0.5).to(image)
         large = nn.functional.interpolate(grids, scale_factor=cell, mode="bilinear")
         shifts = rng.integers(cell, size=(BATCH, 2))
         masks = torch.stack([m[:, i : i + height, j : j + width] for m, (i, j) in zip(large, shifts, strict=True)])
-        scores = _masked_scores(model, image, masks, lambda part: part)
-        weighted += (scores[:, None, None] * masks[:, 0]).mean(0)
-        plain += masks[:, 0].mean(0)
-        total += scores.mean()
-    return (weighted / batches - total * plain / batches**2).abs()
+        scores = _masked_scores(model, image, masks).reshape(-1, 1, 1, 1)
+        means.append([(scores * masks).mean(0), scores.mean(), masks.mean(0)])
+    product, score, mask = (sum(batches) / len(means) for batches in zip(*means, strict=True))
+    return abs(product - score * mask)[0]
 
 
 def sobol(model: nn.Module, image: Tensor, seed: int = 0, samples: int = 32) -> Tensor:
-    """Each cell's total Sobol index, by Jansen's estimator, as the cells of an 8 × 8 grid fade to grey."""
+    """Give each cell's total Sobol index, by Jansen's estimator, as the cells of a grid fade to grey."""
     cells = GRID**2
-    design = torch.tensor(qmc.Sobol(2 * cells, seed=stream(seed, "sobol")).random(samples)).float().to(image.device)
-    first, second = design[:, :cells], design[:, cells:]
-    swapped = torch.where(torch.eye(cells, dtype=torch.bool, device=image.device)[:, None], second, first)
+    design = qmc.Sobol(2 * cells, seed=stream(seed, "sobol")).random(samples)
+    first, second = torch.tensor(design).to(image).chunk(2, dim=1)
+    swapped = torch.where(torch.eye(cells, device=image.device).bool()[:, None], second, first)
 
-    def enlarge(grids: Tensor) -> Tensor:
-        return nn.functional.interpolate(grids.reshape(-1, 1, GRID, GRID), image.shape[1:], mode="nearest")
+    def enlarged(grids: Tensor) -> Tensor:
+        return nn.functional.interpolate(grids.reshape(-1, 1, GRID, GRID), image.shape[1:])
 
-    base = _masked_scores(model, image, first, enlarge)
-    changed = _masked_scores(model, image, swapped.reshape(-1, cells), enlarge).reshape(cells, samples)
-    return enlarge(((base - changed) ** 2).mean(1) / (2 * base.var().clamp_min(1e-30)))[0, 0]
+    base = _masked_scores(model, image, enlarged(first))
+    changed = torch.stack([_masked_scores(model, image, enlarged(grids)) for grids in swapped])
+    return enlarged(((base - changed) ** 2).mean(1) / (2 * base.var().clamp_min(1e-30)))[0, 0]
 
 
-METHODS: dict[str, Method] = {"saliency": saliency, "smoothgrad": smoothgrad, "rise": rise, "sobol": sobol}
+METHODS = {"saliency": saliency, "smoothgrad": smoothgrad, "rise": rise, "sobol": sobol}
 
 
 def maps(model: nn.Module, image: np.ndarray, seed: int = 0, device: str = "cpu") -> dict[str, np.ndarray]:
-    """All four, for an image of bytes."""
+    """Give all four maps of an image of bytes."""
     pixels = as_float(torch.tensor(image, device=device))
     model.to(device).eval()
-    return {name: method(model, pixels, seed).detach().cpu().numpy() for name, method in METHODS.items()}
+    return {name: method(model, pixels, seed).numpy(force=True) for name, method in METHODS.items()}
 
 
 def share(attribution: np.ndarray, mask: np.ndarray) -> float:
-    """How much of a map lies inside a mask; NaN if the map is empty."""
+    """Give how much of a map lies inside a mask, or NaN if the map is empty."""
     return float(attribution[mask].sum() / attribution.sum()) if attribution.any() else np.nan

@@ -1,15 +1,13 @@
 """Tasks whose inputs are a frozen network's features. They are here, and not among the tasks, since they run one."""
 
+import warnings
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar
 
 import numpy as np
 
 from shortcut import checks
-from shortcut.data import files
-from shortcut.data.assets import Asset, check_dataset, index_of
-from shortcut.data.layouts import Index
+from shortcut.data.assets import Asset, check_asset, images
 from shortcut.data.reviews import planted, read_reviews
 from shortcut.learners import devices
 from shortcut.registry import register
@@ -21,56 +19,75 @@ from shortcut.tasks.sample import Probe, Sample, Split
 @register("Embedded")
 @dataclass(frozen=True)
 class Embedded:
-    """Images as a backbone's features: those that a `Natural` task draws, or a data set's own splits, whole.
+    """A task of images as a backbone's features, for any learner of vectors. Only the features are held in memory.
 
-    The probes of a data set are its test images. Each file goes through the backbone's own preprocessing, whatever a
-    task's `image_size`, and only the features are held in memory.
+    Args:
+        data: a `Natural` task, whose `image_size` then has no effect. Or a data set with its own three splits, which
+            are used whole, with the test images as probes. A warning lists any unreadable ones, which are left out.
+        weights: from `sc.backbone`.
+        whole_picture: whether the network sees all of each picture, or only the centre crop of its makers, as in
+            published results. Your own images are always seen whole.
+
+    Example:
+        >>> import itertools, pandas as pd, transformers, shortcut as sc
+        >>> from PIL import Image
+        >>> table = pd.DataFrame(itertools.product([0, 1], "AB", ["train", "val", "test"]), columns=["y", "z", "fold"])
+        >>> table["photo"] = [f"{row}.png" for row in table.index]
+        >>> table.to_csv("labels.csv")
+        >>> for name in table.photo:
+        ...     Image.new("RGB", (40, 30)).save(name)
+        >>> transformers.ResNetModel(transformers.ResNetConfig(depths=[1], hidden_sizes=[8])).save_pretrained("tiny")
+        >>> _ = transformers.ViTImageProcessorPil(size=32).save_pretrained("tiny")
+        >>> data = sc.dataset("labels.csv", file="photo", label="y", attribute="z", split="fold")
+        >>> sc.Embedded(data, sc.backbone("tiny")).sample(0).train.x.shape
+        (4, 8)
     """
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION = 1
 
     data: Asset | Natural
     weights: Asset
+    whole_picture: bool = False
 
     def __post_init__(self) -> None:
-        if not isinstance(self.data, Natural) and not any(check_dataset("data", self.data).splits[4:8]):
+        if not isinstance(self.data, Natural) and not any(getattr(self.data, "splits", ())[4:8]):
             raise ValueError("data must have training, validation and test rows: read it with sc.dataset(..., split=)")
-        _check_asset("weights", self.weights, "backbone")
+        check_asset("weights", self.weights, "sc.backbone(name)", "backbone")
+        own = self.dataset.name == "table"
+        checks.set_fields(self, whole_picture=checks.flag("whole_picture", self.whole_picture) or own)
+
+    @property
+    def dataset(self) -> Asset:
+        """The data set that the images come from."""
+        return self.data.data if isinstance(self.data, Natural) else self.data
 
     def check(self, seed: int) -> None:
-        """Name any image that is missing."""
+        """Name any image that a `Natural` task draws and that cannot be read."""
         if isinstance(self.data, Natural):
             self.data.check(seed)
-        else:
-            index = index_of(_present(self.data))
-            files.require(index.folder, index.rows["file"].tolist())
 
     def sample(self, seed: int) -> Sample:
-        """That of a data set is the same for every seed."""
-        if isinstance(self.data, Natural):
-            return _of_task(self.data, _present(self.weights), seed)
-        return _of_splits(_present(self.data), _present(self.weights))
+        """Give the features of a seed's images. Those of a data set's own splits are the same for every seed."""
+        return _embedded(self, seed if isinstance(self.data, Natural) else 0, devices.current())
 
 
-def _features(index: Index, rows: np.ndarray | slice, weights: Asset) -> np.ndarray:
-    from shortcut.learners.images.backbone import Frozen
+@lru_cache(8)  # so that the runs of a sweep share one copy
+def _embedded(task: Embedded, seed: int, device: str) -> Sample:
+    from shortcut.learners.images.embedding import embed_files
 
-    names = index.rows["file"].iloc[rows].tolist()
-    return Frozen(weights).features_of_files(index.folder, names, devices.resolve("auto"))
+    index = images(task.dataset)
+    crop = not task.whole_picture
+    if isinstance(task.data, Natural):
+        names = index.rows.file[task.data.rows(seed)].tolist()
+        x, problems = embed_files(index.pictures, task.weights, device, crop, names)
+        index.refuse(problems)  # since the task's groups have exact sizes
+        return task.data.sample_of(x)
 
-
-@lru_cache(8)
-def _of_task(task: Natural, weights: Asset, seed: int) -> Sample:
-    parts = task.rows(seed)
-    x = _features(index_of(task.data), np.concatenate(parts), weights)
-    return task.sample_of(np.split(x, np.cumsum([len(part) for part in parts[:-1]])))
-
-
-@lru_cache(1)
-def _of_splits(data: Asset, weights: Asset) -> Sample:
-    index = index_of(data)
-    x = _features(index, slice(None), weights)
-    return _sample(x, index.rows[["shortcut", "core"]].to_numpy(), index.rows["split"].to_numpy())
+    x, problems = embed_files(index.pictures, task.weights, device, crop)
+    if problems:
+        warnings.warn("\n".join(["These images cannot be read, and are left out:", *problems]), stacklevel=1)
+    split = np.where(np.isnan(x[:, 0]), -1, index.rows.split)
+    return _sample(x, index.rows[["shortcut", "core"]].to_numpy(), split)
 
 
 @register("Phrased")
@@ -78,11 +95,29 @@ def _of_splits(data: Asset, weights: Asset) -> Sample:
 class Phrased:
     """Embedded film reviews, with a phrase that goes with the positive ones. It says nothing in the probes.
 
-    Half of the reviews are for training, a fifth for validation, and the rest are probes. `data` comes from
-    `shortcut.data.reviews.reviews(folder)`, and `weights` from `shortcut.learners.images.pretrained.encoder(name)`.
+    Half of the reviews are for training, a fifth are for validation, and the rest are probes.
+
+    Args:
+        data: from `shortcut.data.reviews.reviews(folder)`.
+        weights: from `shortcut.learners.images.weights.encoder(name)`.
+        shortcut_predictivity: how often the phrase is in a positive review and absent from a negative one.
+        repetitions: how many times a review that has the phrase has it.
+        phrase: the words to plant.
+
+    Example:
+        >>> import pathlib, transformers, shortcut as sc
+        >>> from shortcut.data.reviews import reviews
+        >>> from shortcut.learners.images.weights import encoder
+        >>> for name in ("train.tsv", "dev.tsv", "test.tsv"):
+        ...     _ = pathlib.Path(name).write_text("Sentiment,Text" + "\\nPositive,good\\nNegative,bad" * 10)
+        >>> config = transformers.BertConfig(vocab_size=9, hidden_size=12, num_hidden_layers=1)
+        >>> for part in (transformers.BertTokenizer(), transformers.BertModel(config)):
+        ...     _ = part.save_pretrained("tiny")
+        >>> sc.Phrased(reviews("."), encoder("tiny"), repetitions=2).sample(0).train.x.shape
+        (30, 12)
     """
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION = 1
 
     data: Asset
     weights: Asset
@@ -91,8 +126,8 @@ class Phrased:
     phrase: str = "Seen on a plane."
 
     def __post_init__(self) -> None:
-        _check_asset("data", self.data, "reviews")
-        _check_asset("weights", self.weights, "encoder")
+        check_asset("data", self.data, "reviews(folder)", "reviews")
+        check_asset("weights", self.weights, "encoder(name)", "encoder")
         checks.instance("phrase", self.phrase, str)
         checks.set_fields(
             self,
@@ -101,34 +136,26 @@ class Phrased:
         )
 
     def sample(self, seed: int) -> Sample:
-        """A seed chooses the splits, and the reviews that have the phrase."""
-        data, weights, rng = _present(self.data), _present(self.weights), stream(seed, "phrases")
-        core = read_reviews(data.location)["core"].to_numpy()
+        """Draw the splits, and the reviews that have the phrase."""
+        rng = stream(seed, "phrases")
+        core = read_reviews(self.data.path()).core.to_numpy()
         split = np.digitize(rng.permutation(len(core)) / len(core), [0.5, 0.7])
-        shortcut = np.where(rng.random(len(core)) < np.where(split == 2, 0.5, self.shortcut_predictivity), core, -core)
-        marked, plain = (_of_reviews(data, weights, self.phrase, count) for count in (self.repetitions, 0))
+        agrees = rng.random(len(core)) < np.where(split == 2, 0.5, self.shortcut_predictivity)
+        shortcut = np.where(agrees, core, -core)
+        marked, plain = (
+            _reviews(self.data, self.weights, self.phrase, count, devices.current()) for count in (self.repetitions, 0)
+        )
         return _sample(np.where(shortcut[:, None] > 0, marked, plain), np.column_stack([shortcut, core]), split)
 
 
 @lru_cache(8)
-def _of_reviews(data: Asset, weights: Asset, phrase: str, repetitions: int) -> np.ndarray:
-    from shortcut.learners.images.backbone import features_of_texts
+def _reviews(data: Asset, weights: Asset, phrase: str, repetitions: int, device: str) -> np.ndarray:
+    from shortcut.learners.images.embedding import embed_texts
 
-    texts = read_reviews(data.location)["text"]
-    return features_of_texts(weights, [planted(text, phrase, repetitions) for text in texts])
+    texts = [planted(text, phrase, repetitions) for text in read_reviews(data.location).text]
+    return embed_texts(texts, weights, device)
 
 
 def _sample(x: np.ndarray, z: np.ndarray, split: np.ndarray) -> Sample:
     train, val = (Split(x[rows], z[rows, 1], z[rows]) for rows in (split == 0, split == 1))
     return Sample(train, val, Probe(x[split == 2], z[split == 2]))
-
-
-def _check_asset(name: str, value: Asset, kind: str) -> None:
-    if checks.instance(name, value, Asset).name != kind:
-        raise ValueError(f"{name} must come from {kind}(...), not be {value}")
-
-
-def _present(asset: Asset) -> Asset:
-    if not asset.present:
-        raise ValueError(f"{asset} is not on this machine. Give its path or name to train on it.")
-    return asset

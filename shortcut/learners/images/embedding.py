@@ -1,7 +1,8 @@
-"""Image files as the features of a frozen network."""
+"""Image files and texts as the features of a frozen network."""
 
+from collections.abc import Sequence
 from contextlib import closing
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,18 +12,21 @@ from torch import Tensor
 from shortcut.data.assets import Asset
 from shortcut.data.pictures import Pictures, unreadable
 from shortcut.learners import devices
-from shortcut.learners.images.backbone import Frozen
+from shortcut.learners.images.feature_cache import FeatureCache, name_of
+from shortcut.learners.images.frozen import Frozen, batch_size
+from shortcut.learners.images.weights import covering_size, load, sentence_recipe
 from shortcut.progress import Progress
 
-
-class Embedding(NamedTuple):
-    """A row of `vectors` for each file. An unreadable file's row is NaN, and a line of `problems` names it."""
-
-    vectors: np.ndarray
-    problems: list[str]
+TEXT_BATCH = 16
 
 
-def embed_files(pictures: Pictures, weights: Asset, device: str = "auto", crop: bool = False) -> Embedding:
+def embed_files(
+    pictures: Pictures,
+    weights: Asset,
+    device: str = "auto",
+    crop: bool = False,
+    names: Sequence[str] = (),
+) -> tuple[np.ndarray, list[str]]:
     """Compute a backbone's features of image files, going on past any that cannot be read.
 
     Args:
@@ -30,28 +34,64 @@ def embed_files(pictures: Pictures, weights: Asset, device: str = "auto", crop: 
         weights: from `sc.backbone`.
         device: where the network runs.
         crop: whether to take the centre crop of the network's makers. Otherwise the whole picture is resized.
+        names: those of the files to embed, if not all.
+
+    Returns:
+        A row for each file, which is NaN if the file cannot be read, and a line on what is wrong with each such file.
     """
     frozen = Frozen(weights)
     device = devices.resolve(device)
-    names = pictures.names
-    blank = frozen.processor(Image.new("RGB", (64, 64)), return_tensors="pt").pixel_values
-    height, width = blank.shape[2:]
+    names = names or pictures.names
+    blank = Image.new("RGB", (64, 64))
+    side = covering_size(weights, frozen.processor(blank).pixel_values[0].shape[-1])
 
-    def pixels(name: str) -> Tensor:
-        try:
-            image = pictures.open(name)
-        except ValueError:
-            return blank * torch.nan  # which the network passes on to this row alone
+    def prepared(image: Image.Image) -> Tensor:
         if crop:
             return frozen.processor(image, return_tensors="pt").pixel_values
-        whole = image.resize((width, height), Image.Resampling.BICUBIC)
+        whole = image.resize((side, side), Image.Resampling.BICUBIC)
         return frozen.processor(whole, do_resize=False, do_center_crop=False, return_tensors="pt").pixel_values
 
-    def compute(rows: np.ndarray) -> Tensor:
-        return frozen._pooled(torch.cat([pixels(names[row]) for row in rows]).to(device))
+    def pixels(row: int) -> Tensor:
+        try:
+            return prepared(pictures.open(names[row]))
+        except ValueError:
+            return prepared(blank) * torch.nan  # which the network passes on to this row alone
 
+    def compute(rows: np.ndarray) -> Tensor:
+        return frozen.pooled(torch.cat(list(map(pixels, rows))).to(device))
+
+    cache = FeatureCache(weights.digest, "files" if crop else "whole", device, frozen.outputs)
     with closing(Progress(len(names), f"Embedding {len(names):,} images")) as progress:
-        checksums = [pictures.checksum(name) for name in names]
-        vectors = frozen._cached("files" if crop else "whole", checksums, compute, device, progress.advance)
-    failed = [name for name, vector in zip(names, vectors, strict=True) if np.isnan(vector[0])]
-    return Embedding(vectors, unreadable(pictures.open, dict.fromkeys(failed)))
+        entries = [name_of(pictures.identity(name)) for name in names]
+        vectors = cache.features(entries, compute, batch_size(device), progress.advance)
+    failed = [names[row] for row in np.flatnonzero(np.isnan(vectors[:, 0]))]
+    return vectors, unreadable(pictures.open, dict.fromkeys(failed))
+
+
+def embed_texts(texts: Sequence[str], weights: Asset, device: str = "auto") -> np.ndarray:
+    """Compute a vector for each text, with the encoder's own pooling, normalisation and maximum length."""
+    network, tokenizer = load(weights, weights.path())
+    recipe = sentence_recipe(Path(weights.location))
+    device = devices.resolve(device)
+    length = min(recipe.length, tokenizer.model_max_length, network.config.max_position_embeddings)
+    order = np.argsort(list(map(len, texts)), kind="stable")  # so that a batch needs little padding
+    texts = [texts[row].lower() if recipe.lower_case else texts[row] for row in order]
+
+    def compute(rows: np.ndarray) -> Tensor:
+        batch = [texts[row] for row in rows]
+        tokens = tokenizer(batch, padding=True, truncation=True, max_length=length, return_tensors="pt").to(device)
+        states = network.to(device)(**tokens).last_hidden_state
+        mask = tokens.attention_mask[..., None]
+        if recipe.pooling == "cls":
+            pooled = states[:, 0]
+        elif recipe.pooling == "max":
+            pooled = states.masked_fill(mask == 0, -torch.inf).amax(1)
+        else:
+            pooled = (states * mask).sum(1) / mask.sum(1)
+        return torch.nn.functional.normalize(pooled) if recipe.normalised else pooled
+
+    # A text that is cut short is known by where it is cut, too.
+    counts = map(len, tokenizer(texts, verbose=False).input_ids)
+    contents = [f"{text}\0{length}" if count > length else text for text, count in zip(texts, counts, strict=True)]
+    cache = FeatureCache(weights.digest, "texts", device, network.config.hidden_size)
+    return cache.features([name_of(text.encode()) for text in contents], compute, TEXT_BATCH)[np.argsort(order)]

@@ -1,29 +1,38 @@
 """A learner whose runs also record where the trained model looks."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from shortcut import checks
-from shortcut.learners.learner import Epochs, Models, Wrapper
+from shortcut.learners.learner import Epochs, Samples, Seeds, Stages, Wrapper
 from shortcut.registry import register
 from shortcut.tasks.sample import Sample
-
-if TYPE_CHECKING:
-    from torch import nn
 
 
 @register("Explained")
 @dataclass(frozen=True)
 class Explained(Wrapper):
-    """Adds `area_share` and a `<method>_share` for each map: the bird's part, averaged over some probes."""
+    """Adds columns for the share of each attribution map that lies on the bird, averaged over some probes.
 
-    METHOD_VERSION: ClassVar[int] = 1
-    name: ClassVar[str] = "explained"
+    They are `saliency_share`, `smoothgrad_share`, `rise_share` and `sobol_share`. `area_share`, the bird's share of
+    the image, is what a map that looked everywhere would give.
+
+    Args:
+        learner: a learner of images.
+        explained_probes: how many probes are explained. They need masks, as those of `Composites` have.
+
+    Example:
+        >>> import shortcut as sc
+        >>> task = sc.Composites(image_size=16, train_size=8, val_size=4, probe_size=4)
+        >>> learner = sc.Explained(sc.ResNet(2, training=sc.Training(epochs=1)), explained_probes=1)
+        >>> bool(0 < sc.sweep(task, learner, seeds=1).saliency_share[0] < 1)
+        True
+    """
+
+    METHOD_VERSION = 1
+    name = "explained"
 
     explained_probes: int = 16
 
@@ -31,21 +40,18 @@ class Explained(Wrapper):
         super().__post_init__()
         checks.set_fields(self, explained_probes=checks.whole("explained_probes", self.explained_probes, 1, 10_000))
 
-    def stages(self, samples: Sequence[Sample], seeds: Sequence[int], device: str, epochs: Epochs) -> Iterator[Models]:
+    def stages(self, samples: Samples, seeds: Seeds, device: str, epochs: Epochs) -> Stages:
         if any(sample.probe.masks is None for sample in samples):
             raise ValueError("Explained needs probes with masks, such as those of sc.Composites")
         return super().stages(samples, seeds, device, epochs)
 
-    def measure(self, model: nn.Module, sample: Sample, device: str) -> dict[str, float]:
-        """The extra columns of a run."""
-        from shortcut.learners.images import attribution
+    def measure(self, model: Any, sample: Sample, device: str) -> dict[str, float]:
+        from shortcut.learners.images.attribution import maps, share
 
-        assert sample.probe.masks is not None
+        masks: Any = sample.probe.masks
         rows = []
-        for seed, (image, mask) in enumerate(
-            zip(sample.probe.x[: self.explained_probes], sample.probe.masks, strict=False)
-        ):
-            found = {"area": np.ones(mask.shape)} | attribution.maps(model, image, seed, device)
-            rows.append({f"{name}_share": attribution.share(values, mask) for name, values in found.items()})
-        shares = {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
-        return super().measure(model, sample, device) | shares
+        for row, mask in enumerate(masks[: self.explained_probes]):
+            found = maps(model, sample.probe.x[row], row, device)
+            rows.append({"area": mask.mean()} | {name: share(values, mask) for name, values in found.items()})
+        shares = pd.DataFrame(rows).add_suffix("_share").mean(skipna=False)
+        return super().measure(model, sample, device) | shares.to_dict()

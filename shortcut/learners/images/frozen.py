@@ -1,0 +1,81 @@
+"""A frozen image network, and a model that scores its features."""
+
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from shortcut.data.assets import Asset
+from shortcut.learners.images.feature_cache import FeatureCache, name_of
+from shortcut.learners.images.resnet_layers import STATISTICS, Normalise, layout
+from shortcut.learners.images.weights import load
+from shortcut.learners.scoring import as_float, forward
+
+
+def batch_size(device: str) -> int:
+    """Give the number of images that a frozen network takes at once."""
+    return 4 if device == "cpu" else 16
+
+
+class Frozen(nn.Module):
+    """Gives the features of images. It stays in evaluation mode, so that its batch statistics are frozen too."""
+
+    def __init__(self, weights: Asset, input_size: int = 224) -> None:
+        super().__init__()
+        self.digest = weights.digest
+        self.input_size = input_size
+        self.network, self.processor = load(weights, weights.path())
+        config = self.network.config
+        self.outputs: int = getattr(config, "hidden_size", None) or config.hidden_sizes[-1]
+        self.normalise = Normalise(*self._statistics())
+        self.eval()
+
+    def _statistics(self) -> tuple:
+        """Give the mean and spread that turn pixels from 0 to 1 into what the network expects."""
+        processor = self.processor
+        if processor is None:
+            return STATISTICS["imagenet"]
+        white = 255 * processor.rescale_factor if processor.do_rescale else 255
+        mean, spread = (processor.image_mean, processor.image_std) if processor.do_normalize else (0, 1)
+        return np.divide(mean, white), np.divide(spread, white)
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Take a task's images, from 0 to 1. The task has framed them, so they are resized and not cropped."""
+        return self.pooled(nn.functional.interpolate(self.normalise(x), self.input_size, mode="bilinear"))
+
+    def pooled(self, pixels: Tensor) -> Tensor:
+        """Take images that are already resized and normalised."""
+        config = self.network.config
+        memory_format = layout(getattr(config, "embedding_size", self.outputs), pixels.device)
+        self.network.to(pixels.device, memory_format=memory_format)
+        pixels = pixels.contiguous(memory_format=memory_format)
+        if config.model_type == "vit":  # whose pooler is not trained, and so not published
+            return self.network(pixels, interpolate_pos_encoding=True).last_hidden_state[:, 0]
+        return self.network(pixels).pooler_output.flatten(1)
+
+    def features(self, x: np.ndarray, device: str) -> np.ndarray:
+        """Take a task's images through the cache. Runs that differ only in predictivity share most of theirs."""
+        self.to(device)
+        names = [name_of(f"{image.dtype}{image.shape}".encode() + image.tobytes()) for image in x]
+        cache = FeatureCache(self.digest, str(self.input_size), device, self.outputs)
+        return cache.features(names, lambda rows: self(as_float(torch.tensor(x[rows]).to(device))), batch_size(device))
+
+
+class Readout(nn.Module):
+    """A score of frozen features: linear in `Pretrained`, and any learner's model in `OnFeatures`."""
+
+    def __init__(self, frozen: Frozen, linear: nn.Module) -> None:
+        super().__init__()
+        self.frozen = frozen
+        self.linear = linear
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.linear(self.frozen(x))
+
+    def remembered_scores(self, x: np.ndarray, device: str) -> Tensor:
+        """Score images by their cached features. `scoring.scores` calls this in place of `forward`."""
+        return forward(self.linear, torch.tensor(self.frozen.features(x, device), device=device))
