@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def option(metavar: str, text: str) -> Any:
-    """An option whose help shows no default."""
+    """Make an option whose help shows no default."""
     return Option(help=text, metavar=metavar, show_default=False)
 
 
@@ -60,27 +61,29 @@ class Commands(TyperGroup):
 
 
 def read_overrides(context: typer.Context, no_train: bool, **options: Any) -> dict[str, Any]:
+    """Collect a chapter's parameters from the -p pairs, and from the options that stand for parameters."""
     from shortcut import checks
 
-    words, overrides = list(context.args), {}
-    flags = ["-p", "--parameter", *(flag for known in context.command.params for flag in known.opts)]
-    flags = [flag for flag in flags if flag.startswith("-")]
+    overrides = {name: value for name, value in options.items() if value}
+    if no_train:
+        overrides["train"] = False
+    flags = [flag for known in context.command.params for flag in known.opts if flag.startswith("-")]
+    words = context.args
     while words:
-        checks.choice("option", words[0], flags, "A chapter's parameters are set as in: -p seeds 3")
+        checks.choice("option", words[0], ["-p", "--parameter", *flags], "Parameters are set as in: -p seeds 3")
         if len(words) < 3 or "-p" in words[1:3]:
             raise ValueError('-p takes a name and a value, as in: -p ratios "[1, 4, 16]"')
         _, name, value, *words = words
-        if name in overrides or options.get(name):
+        if name in overrides:
             raise ValueError(f"{name} is given twice")
         overrides[name] = value
         if words and not words[0].startswith("-"):
             raise ValueError(f'Unexpected {words[0]!r} after -p {name}. Put a list in quotes: "[1, 4, 16]"')
-    given = {name: value for name, value in options.items() if value not in (None, False)}
-    return overrides | given | ({"train": False} if no_train else {})
+    return overrides
 
 
 def find_project() -> "Project":
-    """The book that a command works on. Outside any book's folder, say where its results go."""
+    """Find the book that a command works on. Outside any book's folder, say where its results go."""
     from shortcut.book.project import Project
 
     project = Project.find()
@@ -92,7 +95,7 @@ def find_project() -> "Project":
 def read_chapter(
     context: typer.Context, first: str | None, project: "Project", needed: bool = False
 ) -> "Source | None":
-    """The chapter that is named before, between or after the -p pairs. Call this before `read_overrides`."""
+    """Find the chapter that is named before, between or after the -p pairs. Call this before `read_overrides`."""
     if first and first.startswith("-"):
         words = context.args
         words.insert(0, first)
@@ -114,9 +117,18 @@ def with_scheduler(project: "Project", address: str | None) -> "Project":
         return replace(project, scheduler=address)
 
 
+def show_report(report: Any, as_json: bool, saved: Iterable[Path | None]) -> None:
+    """Print a report on a user's data, and then name the files that were written."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the letters of a name
+    print(report.to_json() if as_json else report)
+    for path in filter(None, saved):
+        print(f"Saved {path}", file=sys.stderr)
+
+
 def print_report(report: str, next_step: tuple[str, str] | None, saved: list[Path]) -> None:
     """Print a report on a user's data, then any advice with its command, then the files that were written."""
-    from shortcut.audits.report.pages import visible
+    from shortcut.audits.inputs.quoting import visible
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the letters of a name

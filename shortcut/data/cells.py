@@ -129,7 +129,10 @@ def as_csv(table: pd.DataFrame) -> bytes:
     """Write a table with every cell `inert`. Letters beyond ASCII get the byte-order mark that Excel needs."""
     # Without the type, pandas would turn integers beside a blank into floats.
     cells = np.frompyfunc(inert, 1, 1)(table.to_numpy(object))
-    text = pd.DataFrame(cells, columns=table.columns.map(inert), dtype=object).to_csv(index=False, lineterminator="\n")
+    safe = pd.DataFrame(cells, columns=table.columns.map(inert), dtype=object)
+    text = safe.to_csv(index=False, lineterminator="\n")
+    if "\r" in text:  # a cell that holds one is quoted only if lines end in one too
+        text = safe.to_csv(index=False, lineterminator="\r\n")
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 

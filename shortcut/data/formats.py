@@ -97,7 +97,7 @@ def _bytes(path: Path, most: int) -> bytes:
 def _encoding(path: Path, content: bytes) -> str:
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):
         return "utf-16"
-    if b"\0" in content[:200]:
+    if content[:200].count(0) > 3:
         raise ValueError(f"{path.name} is not text, or is UTF-16 with no byte-order mark, which needs --encoding")
     with suppress(UnicodeDecodeError):
         content.decode()

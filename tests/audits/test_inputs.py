@@ -82,6 +82,8 @@ def test_rows_in_order_need_no_join(tmp_path):
         (LABELS.assign(**patients), VECTORS.assign(**patients)),
         (filtered, save(VECTORS, tmp_path / "x.csv", index=True)),
         (LABELS.set_axis(ORDER), VECTORS),
+        (LABELS, VECTORS.assign(id=ORDER)),
+        (LABELS.assign(age=X[:, 0] / 7), VECTORS.assign(age=np.float32(X[:, 0] / 7))),
         (LABELS.join(VECTORS), LABELS.join(VECTORS)),
     ):
         np.testing.assert_allclose(joined(table, embeddings), X, atol=1e-6)
@@ -186,6 +188,7 @@ def test_a_table_is_written_back_whole(tmp_path, separator, encoding):
         "-0,5",
         "NA",
         "@ann",
+        "a\rb",
         'a "b"\r\nc',
         "-1e-5",
     ]

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from shortcut.audits.inputs import matrix
+from shortcut.audits.inputs.declarations import Declared
 from shortcut.audits.inputs.embeddings import read_embeddings
 from shortcut.audits.inputs.numbers import counts, identities, numbers
 from shortcut.audits.inputs.table import Table
@@ -175,6 +176,20 @@ def test_categories_merge_spellings_and_keep_none_among_words():
     ]
     words = cells.categories(pd.Series(["Ruler ", "ruler", "ruler", "None", "", None]))
     assert (words.codes.tolist(), words.names) == ([1, 1, 1, 0, -1, -1], ["None", "ruler"])
+
+
+def test_a_rule_for_labels_leaves_scores_alone_and_two_meanings_are_refused():
+    def declared(**options):
+        return Declared.of({"mapping": None, "missing": None, "not_missing": None} | options, ["y"], ["y"])
+
+    odd = []
+    found = declared(mapping="1=yes", missing=["-1", "failed"]).numbers(pd.Series(["1", "-1.0", "failed", "?!"]), odd)
+    np.testing.assert_array_equal(found, [1, np.nan, np.nan, np.nan])
+    assert odd == [3]
+    with pytest.raises(ValueError, match="two meanings"):
+        declared(mapping=["a=b", "y:a=c"]).recoded(pd.Series(["a"], name="y"))
+    with pytest.raises(ValueError, match="each once"):
+        declared(bins=["y=2", "y=3"])
 
 
 def test_ids_are_not_rounded():

@@ -139,8 +139,18 @@ class Declared:
         return pd.Series(np.array(values, object)[codes], column.index, object, column.name), kept
 
     def numbers(self, column: pd.Series, odd: list[int]) -> np.ndarray:
-        """Read a column of numbers under its rules. Its rows that hold no number are added to `odd`."""
-        return numbers(self.recoded(column)[0], self.decimal, odd)
+        """Read a column of numbers, less those declared missing. Its other rows that hold none are added to `odd`."""
+        unread: list[int] = []
+        found = numbers(column, self.decimal, unread)
+        for rule in self._about([column.name]):
+            if rule.option == "--missing":
+                key = cells.meaning(rule.readings[0][0])
+                others = [row for row in unread if cells.meaning(column.iat[row]) != key]
+                rule.matched |= others != unread or key in found
+                found = np.where(found == key, np.nan, found)
+                unread = others
+        odd += unread
+        return found
 
     def binned(self, name: object, values: np.ndarray) -> Categories:
         """Put some numbers in the bins declared for a column. A bin includes its lower edge."""

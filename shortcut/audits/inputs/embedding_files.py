@@ -17,9 +17,10 @@ def read_frame(path: Path, kind: str, encoding: str | None) -> pd.DataFrame:
     """Read columns of numbers, or one column of vectors, with any ids beside them."""
     if kind == "a .npz archive":
         formats.limit(path.name, formats.unpacked_size(path), 8 * MAX_VALUES, "bytes", "Save them as .npy.")
-        with np.load(path) as arrays:
-            longest = max(len(array) for array in arrays.values() if array.ndim)
-            return pd.DataFrame({name: list(array) for name, array in arrays.items() if array.shape[:1] == (longest,)})
+        with np.load(path) as archive:
+            arrays = dict(archive)
+        rows = max(arrays.values(), key=np.size).shape[:1]
+        return pd.DataFrame({name: list(array) for name, array in arrays.items() if array.shape[:1] == rows})
     if kind == "JSON Lines":
         return formats.read_json_lines(path, encoding)
     if kind == "Parquet":

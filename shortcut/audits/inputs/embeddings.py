@@ -30,7 +30,7 @@ def read_embeddings(values: Any, table: Table | None = None, label: np.ndarray |
         values = Path(values).expanduser()
         with formats.reading(values) as kind:
             values = Matrix(values) if kind == "a .npy array" else read_frame(values, kind, table and table.encoding)
-    elif isinstance(values, pd.DataFrame) and not values.index.equals(pd.RangeIndex(len(values))):
+    elif table and isinstance(values, pd.DataFrame) and not values.index.equals(pd.RangeIndex(len(values))):
         values = with_index(values)
     if isinstance(values, pd.DataFrame):
         values = _from_frame(values, table)

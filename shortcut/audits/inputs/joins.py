@@ -59,12 +59,15 @@ def join(others: pd.DataFrame, table: Table, notes: list[str]) -> np.ndarray | N
 def _shared(others: pd.DataFrame, table: Table) -> Iterator[tuple[pd.Series, pd.Series]]:
     """Give each pair of columns of ids that have one name, or else the same values."""
     for their_name, column in others.items():
-        if not ID_NAME.fullmatch(plain_name(their_name)) and 2 * column.astype(str).nunique() <= len(column):
+        measured = column.dtype.kind == "f" and (column % 1).any()
+        repetitive = 2 * column.astype(str).nunique() <= len(column)
+        if (measured or repetitive) and not ID_NAME.fullmatch(plain_name(their_name)):
             continue
         theirs = as_ids(column)
         known = set() if _counts_rows(theirs) else set(theirs.dropna())
         for name, first in table.head.items():
-            alike = len(known.intersection(first.astype(str).str.strip())) > 0.9 * len(first)
+            ids = first.astype(str).str.strip()
+            alike = len(known.intersection(ids)) > 0.9 * len(ids) and (_usual(name) or not _counts_rows(ids))
             if alike or _usual(name) == _usual(their_name):
                 yield theirs, as_ids(table.read([name])[name])
 
