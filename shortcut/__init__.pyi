@@ -20,9 +20,9 @@ from .learners.learner import Learner as Learner
 from .learners.learner import Wrapper as Wrapper
 from .learners.mlp import MLP as MLP
 from .learners.network import Network as Network
-from .learners.remedies.averaged import Averaged as Averaged
 from .learners.remedies.remedies import DFR as DFR
 from .learners.remedies.remedies import JTT as JTT
+from .learners.remedies.remedies import Averaged as Averaged
 from .learners.remedies.remedies import Balanced as Balanced
 from .learners.remedies.remedies import GroupDRO as GroupDRO
 from .learners.remedies.remedies import Whitened as Whitened

@@ -15,7 +15,7 @@ import numpy as np
 
 from shortcut import measures
 from shortcut.learners import devices
-from shortcut.learners.learner import declared, training_of, with_epochs
+from shortcut.learners.learner import as_learner, training_of, with_epochs
 from shortcut.runs import measuring
 from shortcut.runs.run import Run, sample_of
 from shortcut.runs.store import keys
@@ -85,7 +85,8 @@ def trial_copy(value: Any) -> Any:
 class Checker:
     """Computes the checks of runs in this process, each once. A part that cannot be computed here is left out."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: str = "cpu") -> None:
+        self._device = device  # for a task that embeds its examples; a trial always trains on the CPU
         self._copies: dict[str, Any] = {}  # of the users' tasks and learners, by fingerprint
         self._known: dict[str, Check] = {}
 
@@ -98,7 +99,7 @@ class Checker:
             if name not in self._known:
                 self._known[name] = {}
                 with _attempt():
-                    self._known[name] = _of_sample(sample or sample_of(task, run.seed))
+                    self._known[name] = _of_sample(sample or sample_of(task, run.seed, self._device))
             check = self._known[name]
         if run.measures or self._copy(run.learner, run.learner_description) is not None:
             # One trial serves every seed, unless the task has no seed 0.
@@ -110,7 +111,7 @@ class Checker:
         parts = differing(self.of(run), other) if other else set()
         if not parts:
             return parts
-        again = Checker()
+        again = Checker(self._device)
         again._copies = self._copies
         erratic = differing(self.of(run), again.of(run))
         if erratic:
@@ -138,7 +139,7 @@ class Checker:
         check: Check = {}
         model = None
         with _attempt():
-            sample = _few_rows(sample_of(run.task if task is None else task, seed))
+            sample = _few_rows(sample_of(run.task if task is None else task, seed, self._device))
             model, end = _trained(run.learner if learner is None else learner, TRIAL_EPOCHS, sample, seed)
             if learner is not None:
                 check = _of_learner(learner, end, sample, seed)
@@ -177,7 +178,7 @@ def _trained(learner: Any, epochs: int, sample: Sample, seed: int) -> tuple[Any,
     if training_of(learner):
         learner = with_epochs(learner, epochs)
     devices.seed_all(seed)
-    (model,) = declared(learner).fit([sample], [seed], "cpu")
+    (model,) = as_learner(learner).fit([sample], [seed], "cpu")
     return model, scores(model, sample.train.x)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
-from shortcut.learners.learner import declared, name_of, training_of, with_epochs
+from shortcut.learners.learner import as_learner, name_of, training_of, with_epochs
 from shortcut.runs import stacks, workers
 from shortcut.runs.run import Run
 from shortcut.runs.store import keys
@@ -19,7 +19,7 @@ TRIAL_EPOCHS = 5
 
 def operations(run: Run) -> float:
     """Those of a run's training; 0 if they are not known."""
-    return declared(run.learner).operations(run.task)
+    return as_learner(run.learner).operations(run.task)
 
 
 def by_training(runs: Sequence[Run]) -> dict[str, float]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shortcut import measures
-from shortcut.learners.learner import declared
+from shortcut.learners.learner import as_learner
 from shortcut.runs.run import Run
 from shortcut.runs.store.shards import Record
 from shortcut.tasks.reference import optimal_scores
@@ -71,7 +71,7 @@ def record_of(run: Run, model: nn.Module, sample: Sample, optimal: dict[str, flo
         values["train_accuracy"] = measures.accuracy(train, sample.train.y)
         values["val_accuracy"] = measures.accuracy(val, sample.val.y)
         values["train_mse"] = np.mean((train - sample.train.y) ** 2)
-        values |= declared(run.learner).measure(model, sample, device)
+        values |= as_learner(run.learner).measure(model, sample, device)
     record["measures"] = {name: float(value) for name, value in values.items() if np.isfinite(float(value))}
     if run.early_epoch is not None:
         record["epoch"] = run.epoch

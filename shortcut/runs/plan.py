@@ -5,8 +5,8 @@ from itertools import islice, product
 from typing import Any
 
 from shortcut import checks
-from shortcut.learners.learner import declared, name_of, training_of
-from shortcut.learners.training import MAX_EPOCHS, required
+from shortcut.learners.learner import as_learner, name_of, required_training
+from shortcut.learners.training import MAX_EPOCHS
 from shortcut.runs.measuring import MEASURES
 from shortcut.runs.run import Measure, Run
 from shortcut.runs.store import columns, keys
@@ -27,7 +27,7 @@ def plan(
         check_task(task)
     learners = _listed("learners", learners)
     for learner in learners:
-        declared(learner)
+        as_learner(learner)
     epochs = [None] if checkpoints is None else _checkpoints(checkpoints, learners)
     if len(tasks) * len(learners) * len(seeds) * len(epochs) > MAX_RUNS:
         more = f" × {len(epochs):,} checkpoints" if len(epochs) > 1 else ""
@@ -70,10 +70,9 @@ def _distinct(name: str, values: Any, most: int) -> list[int]:
 def _checkpoints(checkpoints: Any, learners: list[Any]) -> list[Any]:
     epochs = sorted(_distinct("checkpoint", checkpoints, MAX_EPOCHS))
     for learner in learners:
-        name = name_of(learner)
-        last = required(training_of(learner), "checkpoints need epochs", name).epochs
+        last = required_training(learner, "checkpoints need epochs").epochs
         if epochs[-1] > last:
-            raise ValueError(f"The checkpoint {epochs[-1]} is past the last epoch of {name!r}, {last}")
+            raise ValueError(f"The checkpoint {epochs[-1]} is past the last epoch of {name_of(learner)!r}, {last}")
     return epochs
 
 

@@ -60,7 +60,8 @@ def _in_words(value: Any) -> str:
     return f"{name_of(value)!r} ({', '.join(changed)})" if changed else repr(name_of(value))
 
 
-def sample_of(task: Task, seed: int) -> Sample:
+def sample_of(task: Task, seed: int, device: str) -> Sample:
     """A task's sample, refused if it is anything else. Call it inside `devices.isolated`."""
     devices.seed_all(seed)  # for a task that draws from a global generator
-    return checks.instance("What a task's sample(seed) returns", task.sample(seed), Sample)
+    with devices.using(device):  # for one that embeds its examples
+        return checks.instance("What a task's sample(seed) returns", task.sample(seed), Sample)

@@ -48,7 +48,7 @@ class Runner:
         self.workers = workers
         self.client = client
         self._records: dict[str, Record] = {}
-        self._checker = behaviour.Checker()
+        self._checker = behaviour.Checker(device)
         self._changes: dict[str, str] = {}  # why a stored record was passed over, by key
 
     def records(self, runs: Sequence[Run]) -> dict[str, Record]:

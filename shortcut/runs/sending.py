@@ -85,10 +85,10 @@ def train_packed(packed: bytes, device: Callable[[], str], folder: str | None) -
         for value, sent in ((run.task, run.task_description), (run.learner, run.learner_description)):
             if keys.is_plain(value) and keys.describe(value) != sent:
                 raise ValueError(f"A worker has another version of {sent['kind']}. Install the same shortcut on all.")
-    return train_stack(stack, device(), folder, _checker(folder))
+    return train_stack(stack, device(), folder, _checker(folder, device()))
 
 
 @lru_cache(1)
-def _checker(sweep_folder: str | None) -> Checker:
+def _checker(sweep_folder: str | None, device: str) -> Checker:
     """One for each sweep, so that a worker tries a user's code once, however many stacks it gets."""
-    return Checker()
+    return Checker(device)

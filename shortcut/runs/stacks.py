@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 from shortcut.learners import devices
-from shortcut.learners.learner import declared, training_of
+from shortcut.learners.learner import as_learner, training_of
 from shortcut.runs import measuring, tracking
 from shortcut.runs.behaviour import Checker, trial_copy
 from shortcut.runs.run import Run, sample_of
@@ -50,7 +50,7 @@ def divide(runs: Sequence[Run], device: str, workers: int) -> list[Stack]:
     for group in by_learner.values():
         first = group[0][0]
         alone = len(group) == 1 or why_unstacked(first, device)
-        largest = 1 if alone else declared(first.learner).stack_size(device)
+        largest = 1 if alone else as_learner(first.learner).stack_size(device)
         share = math.ceil(workers / len(by_learner))
         count = min(len(group), share * math.ceil(len(group) / largest / share))
         for index in range(count):
@@ -70,10 +70,11 @@ def trainings(runs: Sequence[Run]) -> list[Checkpoints]:
 def why_unstacked(run: Run, device: str) -> str | None:
     """Why a learner that stacks its runs will not stack those like this one."""
     with suppress(Exception):  # the run itself will fail, and say why
-        if declared(run.learner).stack_size(device) > 1:
+        if as_learner(run.learner).stack_size(device) > 1:
             # Few learners need a sample to decide, and only for those is a user's task copied.
-            task = SimpleNamespace(sample=lambda seed: trial_copy(run.task).sample(seed))
-            return declared(trial_copy(run.learner)).obstacle(task, run.seed, device)
+            task = SimpleNamespace(sample=lambda seed: sample_of(trial_copy(run.task), seed, device))
+            with devices.isolated():
+                return as_learner(trial_copy(run.learner)).why_not_stacked(task, run.seed, device)
     return None
 
 
@@ -108,7 +109,7 @@ def _with_samples(stack: Stack, device: str) -> Iterator[tuple[Stack, list[Sampl
     room = CPU_SAMPLE_BYTES if device.startswith("cpu") else GPU_SAMPLE_BYTES
     samples = []
     for end, (run, *_) in enumerate(stack, 1):
-        samples.append(sample_of(run.task, run.seed))
+        samples.append(sample_of(run.task, run.seed, device))
         size = sum(part.x.nbytes for part in vars(samples[-1]).values())
         if end == len(stack) or (len(samples) + 1) * size > room:
             yield stack[end - len(samples) : end], samples
@@ -131,7 +132,7 @@ def execute(
     optimal = [measuring.of_optimal(sample) for sample in samples]
 
     devices.seed_all(seeds[0])  # for a learner that does not seed itself
-    stages = declared(learner).fit_at(samples, seeds, device, None if epochs == [last] else epochs)
+    stages = as_learner(learner).fit_at(samples, seeds, device, None if epochs == [last] else epochs)
     records = []
     failures = {}
     for epoch, stage in zip(epochs, stages, strict=True):

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from shortcut.learners import devices
-from shortcut.learners.learner import Learner, declared
+from shortcut.learners.learner import Learner, as_learner
 from shortcut.runs import cautions, measuring
 from shortcut.runs.plan import MAX_RUNS as MAX_RUNS
 from shortcut.runs.plan import check_task, plan
@@ -95,10 +95,10 @@ def fit(task: Task, learner: Any, seed: int = 0, *, device: str = "auto") -> nn.
     from shortcut.learners.scoring import scores
 
     check_task(task)
-    learner = declared(learner)
+    learner = as_learner(learner)
     device = devices.resolve(device)
     with devices.isolated():
-        sample = sample_of(task, seed)
+        sample = sample_of(task, seed, device)
         devices.seed_all(seed)
         (model,) = measuring.checked(learner.fit([sample], [seed], device), 1)
         if measuring.diverged(scores(model, sample.train.x, device)):

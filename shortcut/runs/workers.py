@@ -13,7 +13,7 @@ import joblib
 from joblib.externals.loky import ProcessPoolExecutor
 
 from shortcut import checks
-from shortcut.learners.learner import declared
+from shortcut.learners.learner import as_learner
 from shortcut.progress import tell
 from shortcut.runs.run import Run
 from shortcut.runs.sending import Sender
@@ -73,7 +73,7 @@ def count(devices: Sequence[str], workers: int | None = None, runs: Sequence[Run
         return joblib.cpu_count()
     if device.startswith("cuda"):
         for run in {id(run.learner): run for run in runs}.values():
-            if declared(run.learner).stack_size(device) == 1 or why_unstacked(run, device):
+            if as_learner(run.learner).stack_size(device) == 1 or why_unstacked(run, device):
                 cores_each = max(1, joblib.cpu_count() // len(devices))
                 return len(devices) * min(PROCESSES_A_GPU, cores_each)
     return len(devices)

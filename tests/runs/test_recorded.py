@@ -10,10 +10,12 @@ import shortcut as sc
 from shortcut.book.execution import preflight
 from shortcut.book.plans import FIRST_FRESH_SEED
 from shortcut.book.project import Project
-from shortcut.learners.steps import dense
+from shortcut.learners.trainers.batched import BatchedTrainer
 from shortcut.runs import workers
+from shortcut.runs.store import keys
 from shortcut.runs.store.shards import Store
-from shortcut.runs.verify import Report, verify
+from shortcut.runs.stored import held
+from shortcut.runs.verify import Report, in_drawing_order, verify
 
 
 @pytest.fixture(scope="module")
@@ -68,9 +70,20 @@ def test_they_agree_with_pilots_made_by_other_code(
 def test_verify_passes_and_a_doubled_learning_rate_fails_it(cheap, monkeypatch):
     monkeypatch.setattr(workers.joblib, "cpu_count", lambda: 1)  # so that the fault reaches the training
     assert verify(cheap, 12, seed=0).passed
-    step = dense.Dense.step
-    monkeypatch.setattr(dense.Dense, "step", lambda self, rows, factor: step(self, rows, 2 * factor))
+    step = BatchedTrainer.step
+    monkeypatch.setattr(BatchedTrainer, "step", lambda self, rows, factor: step(self, rows, 2 * factor))
     assert not verify(cheap, 12, seed=0).passed
+
+
+def test_none_is_stored_as_a_users_code_and_verify_draws_every_kind_that_needs_no_download(recorded):
+    def kinds(runs):
+        return set().union(*(keys.kinds(run.task_description) | keys.kinds(run.learner_description) for run in runs))
+
+    runs = [one.run for one in held(recorded)]
+    assert "own" not in kinds(runs)
+    at_hand = [run for run in runs if all(asset.present for asset in keys.assets(run.task, run.learner))]
+    assert kinds(at_hand) >= {"Muon", "Transformer", "Mirrored", "Validated", "Shapes", "Composites", "ResNet", "JTT"}
+    assert kinds(in_drawing_order(at_hand, seed=0)[:20]) == kinds(at_hand)
 
 
 def test_one_run_that_is_far_off_fails_verify():
