@@ -219,3 +219,9 @@ def test_typed_cells_are_written_back_whole_and_formulas_are_not_run(tmp_path):
     assert first[:3] + first[4:] == ["1", "100000000000000001", "'@SUM(1)", "' =1"]
     assert second[:3] + second[4:] == ["0", "", "'-2+3", "'+cmd|x"]
     assert list(map(float, first[3].strip("[]").replace(",", " ").split())) == vector.tolist()
+
+
+def test_an_archive_may_hold_ids_as_bytes_and_other_arrays(tmp_path):
+    ids = np.array(IDS["names"], "S")
+    np.savez(tmp_path / "x.npz", ids=ids[ORDER], features=X[ORDER], classes=["land", "water"], model="resnet")
+    np.testing.assert_allclose(joined(LABELS.assign(file=IDS["names"]), tmp_path / "x.npz"), X, atol=1e-6)

@@ -1,5 +1,6 @@
 """A user's embeddings, from an array, a DataFrame or a file, in the order of their table's rows."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +28,10 @@ def read_embeddings(values: Any, table: Table | None = None, label: np.ndarray |
         label: Each row's class from 0, or −1 for none. A column that copies it is set aside.
     """
     if isinstance(values, str | Path):
-        values = Path(values).expanduser()
-        with formats.reading(values) as kind:
-            values = Matrix(values) if kind == "a .npy array" else read_frame(values, kind, table and table.encoding)
+        path = Path(values).expanduser()
+        encoding = table.encoding if table else None
+        with formats.reading(path) as kind:
+            values = Matrix(path) if kind == "a .npy array" else read_frame(path, kind, encoding)
     elif table and isinstance(values, pd.DataFrame) and not values.index.equals(pd.RangeIndex(len(values))):
         values = with_index(values)
     if isinstance(values, pd.DataFrame):
@@ -52,47 +54,62 @@ def _as_array(values: Any) -> np.ndarray:
         raise ValueError(f"The embeddings must be an array of numbers, with rows of one length: {error}") from None
 
 
-@np.errstate(over="ignore")  # too large a value becomes infinite, and its row is left out
 def _from_frame(frame: pd.DataFrame, table: Table | None) -> Matrix:
     if table and len(frame) != len(table.index):
-        frame = frame.dropna(how="all")
-    samples = [column.dropna().iloc[:20] for _, column in frame.items()]
-    used = np.array([any(map(np.ndim, sample.iloc[:1])) for sample in samples], bool)
-    if used.sum() > 1:
-        raise ValueError(f"The embeddings have several columns of vectors, {list(frame.columns[used])}. Keep one.")
+        frame = frame.dropna(how="all")  # blank lines, and not embeddings that failed
+    kinds = np.array([_kind(column) for _, column in frame.items()], str)
+    used = kinds == "vectors"
     if used.any():
-        vectors = frame.iloc[:, used.argmax()]
-        blank = np.full(np.shape(vectors.dropna().iat[0]), np.nan, np.float32)
-        matrix = Matrix(_as_array([vector if np.ndim(vector) else blank for vector in vectors]))
+        matrix = _from_vectors(frame.loc[:, used])
     else:
-        used = np.array([_is_feature(frame.iloc[:, place], sample) for place, sample in enumerate(samples)], bool)
+        used = kinds == "numbers"
         if table:
-            plain = frame.columns.map(plain_name)
-            shared = plain.isin(map(plain_name, table.header))
-            # If the table has every column, then it holds the embeddings too.
-            used &= ~(plain.isin(map(plain_name, table.names)) if shared[used].all() else shared)
-        values = np.empty((len(frame), used.sum()), np.float32, order="F")
-        for place, (_, column) in enumerate(frame.loc[:, used].items()):
-            values[:, place] = numbers(column)
-        matrix = Matrix(values, list(map(str, frame.columns[used])))
-    matrix.ignored = list(map(str, frame.columns[~used]))
-    rows = join(frame.loc[:, ~used], table, matrix.notes) if table else None
+            names = frame.columns.map(plain_name)
+            shared = names.isin(map(plain_name, table.header))
+            if shared[used].all():  # the table holds the embeddings too
+                shared = names.isin(map(plain_name, table.names))
+            used &= ~shared
+        matrix = _from_numbers(frame.loc[:, used])
+    ignored = list(map(str, frame.columns[~used]))
+    notes: list[str] = []
+    rows = join(frame.loc[:, ~used], table, notes) if table else None
     if rows is not None:
-        values = matrix.take(rows, np.float32)
-        values[rows < 0] = np.nan
-        return Matrix(values, matrix.names, matrix.ignored, matrix.notes)
-    if matrix.ignored:
-        matrix.notes.append(f"Embeddings were matched to rows by order, without the columns {listed(matrix.ignored)}.")
-    return matrix
+        matrix.source = matrix.take(rows, np.float32)
+        matrix.source[rows < 0] = np.nan
+    elif ignored:
+        notes.append(f"Embeddings were matched to rows by order, without the columns {listed(ignored)}.")
+    return replace(matrix, ignored=ignored, notes=notes)
 
 
-def _is_feature(column: pd.Series, sample: pd.Series) -> bool:
-    """Say whether a column holds numbers that are not ids: not named so, and not whole ones that rise or count."""
+def _kind(column: pd.Series) -> str:
+    """Say what a column holds. Ids are named so, or are whole numbers that rise or that number the rows."""
+    sample = column.dropna().iloc[:20].tolist()
+    if sample and np.ndim(sample[0]):
+        return "vectors"
     keys = [key for key in map(cells.meaning, sample) if key not in cells.MISSING]
     found = [key for key in keys if isinstance(key, float)]
-    if not found or 2 * len(found) < len(keys) or ID_NAME.fullmatch(plain_name(column.name)):
-        return False
-    if len(column) < 10 or any(key % 1 for key in found):
-        return True
-    values = numbers(column)
-    return not (np.all(np.diff(values) > 0) or np.all(np.diff(np.sort(values)) == 1))
+    if not found or 2 * len(found) < len(keys):
+        return "text"
+    if ID_NAME.fullmatch(plain_name(column.name)):
+        return "ids"
+    if len(column) >= 10 and not any(key % 1 for key in found):
+        values = numbers(column)
+        if np.all(np.diff(values) > 0) or np.all(np.diff(np.sort(values)) == 1):
+            return "ids"
+    return "numbers"
+
+
+def _from_vectors(frame: pd.DataFrame) -> Matrix:
+    if frame.shape[1] > 1:
+        raise ValueError(f"The embeddings have several columns of vectors, {list(frame)}. Keep one.")
+    vectors = frame.iloc[:, 0]
+    blank = np.full_like(vectors.dropna().iat[0], np.nan, np.float32)
+    return Matrix(_as_array([vector if np.ndim(vector) else blank for vector in vectors]))
+
+
+@np.errstate(over="ignore")  # too large a value becomes infinite, and its row is left out
+def _from_numbers(frame: pd.DataFrame) -> Matrix:
+    values = np.empty(frame.shape, np.float32, order="F")
+    for place, (_, column) in enumerate(frame.items()):
+        values[:, place] = numbers(column)
+    return Matrix(values, list(map(str, frame)))

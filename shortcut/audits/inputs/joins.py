@@ -20,7 +20,7 @@ def join(others: pd.DataFrame, table: Table, notes: list[str]) -> np.ndarray | N
     """Give the embedding of each row of a table, or −1 for a row with no id. Without shared ids, give None.
 
     Args:
-        others: The embeddings' columns that are not numbers of theirs.
+        others: The columns of ids and text that came with the embeddings.
         table: The table whose order they must have.
         notes: A list to which the join is reported.
     """
@@ -44,7 +44,8 @@ def join(others: pd.DataFrame, table: Table, notes: list[str]) -> np.ndarray | N
         repeats = ids[ids.notna() & ids.duplicated()]
         if len(repeats):
             raise ValueError(f"Cannot join on {name}: the id {repeats.iat[0]!r} repeats in the {whose}. {advice}")
-    rows = pd.Series(np.arange(len(theirs)), theirs)[theirs.notna().to_numpy()].reindex(ours).to_numpy(int, na_value=-1)
+    places = {value: place for place, value in enumerate(theirs) if isinstance(value, str)}
+    rows = np.array([places.get(value, -1) for value in ours])
     absent = ours.notna() & (rows < 0)
     if absent.any():
         raise ValueError(
@@ -79,6 +80,7 @@ def _trust(pair: tuple[pd.Series, pd.Series]) -> tuple:
 
 
 def _usual(name: Any) -> str:
+    """Give a column's plain name, or nothing for any of the names that an unnamed index gets."""
     return "" if INDEX_NAME.fullmatch(plain_name(name)) else plain_name(name)
 
 
