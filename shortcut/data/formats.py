@@ -21,6 +21,7 @@ import pandas as pd
 from shortcut import checks
 
 MAX_BYTES = 1_000_000_000
+MAX_LINE_BYTES = 1_000_000
 MAX_ROWS = 5_000_000
 MAX_CELLS = 50_000_000
 MAX_XLSX_BYTES = 40_000_000  # unpacked: about a million cells
@@ -117,7 +118,9 @@ def open_text(path: Path, encoding: str | None = None, columns: int = 1) -> Call
     limit(path.name, path.stat().st_size, MAX_BYTES, "bytes", "Save it as Parquet.")
     content = _bytes(path, MAX_BYTES + 1)
     limit(path.name, len(content), MAX_BYTES, "bytes, unpacked", "Save it as Parquet.")
-    check_size(path.name, (content.count(b"\n") or content.count(b"\r")) - 1, columns)
+    lines = content.count(b"\n") or content.count(b"\r")
+    check_size(path.name, lines - 1, columns)
+    limit(path.name, len(content) // (lines + 1), MAX_LINE_BYTES, "bytes a line", "Save it as Parquet or .npy.")
     encoding = encoding or _encoding(path, content)
     content = content.removeprefix(b"\xef\xbb\xbf")  # UTF-8's byte-order mark
     return lambda: io.TextIOWrapper(io.BytesIO(content), encoding, newline="")

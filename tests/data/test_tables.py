@@ -105,6 +105,7 @@ def test_rows_keep_their_line_numbers(saved):
     ("content", "cause"),
     [
         ("", "empty"),
+        pytest.param("y," * 600_000, "bytes a line", id="one long line"),
         ("y,a\n\n", "no rows"),
         ("y,a,a\n1,2,3\n", "two columns named 'a'"),
         ("A title\ny,Aa,score\n1,2,3\n", "nearest is 'Aa'"),
