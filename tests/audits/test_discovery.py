@@ -7,13 +7,12 @@ import pytest
 from bs4 import BeautifulSoup
 from PIL import Image
 from scipy.stats import norm
-from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 import shortcut as sc
-from shortcut.audits.discovery import candidates
-from shortcut.audits.inputs.matrices import as_matrix
-from shortcut.audits.repair import last_layer, mixture
+from shortcut.audits.discovery.examples import Examples
+from shortcut.audits.repair import last_layer
+from shortcut.audits.repair.groups import likely_sides
 from shortcut.cli import app
 from shortcut.experiments.discovery.refitted import Refitted
 from shortcut.experiments.discovery.simulated import NULLS, null, planted
@@ -46,13 +45,6 @@ def test_a_planted_shortcut_is_found_with_its_true_figures():
     for name, value in truths.items():
         width = entry[f"{name}_high"] - entry[f"{name}_low"]
         assert abs(entry[name] - value) < width < 0.3 * value, name
-
-
-def test_other_evidence_is_an_auroc():
-    rng = np.random.default_rng(0)
-    member = rng.random(500) < 0.3
-    scores = np.round(member + rng.normal(size=500))
-    assert candidates._evidence(scores, member, np.ones(500, bool)).mean == pytest.approx(roc_auc_score(member, scores))
 
 
 def test_two_shortcuts_come_in_order_even_beside_loud_noise_in_wide_embeddings():
@@ -111,14 +103,14 @@ def test_what_is_left_out_is_said():
     found = sc.discover(x, labels)
     assert np.isnan(found.scores[:3, 0]).tolist() == [True, False, False]
     assert not (found.held_out[:3] | found.disagrees[:3, 0]).any()
-    assert [note.rpartition(": ")[2] for note in found.notes[-2:]] == ["2.", "'rare'."]
+    assert all(word in " ".join(found.notes) for word in ("row 0", "row 1", "'rare'"))
 
 
 @pytest.mark.parametrize(
     ("x", "y", "cause"),
     [
         (np.ones((100, 3)), np.arange(100) % 2, "same in every row"),
-        (np.eye(100), np.arange(99) % 2, "99 rows and the embeddings have 100"),
+        (np.eye(100), np.arange(99) % 2, "each row, of 100"),
         (np.eye(100), np.zeros(100), "two or more"),
         (np.eye(100), np.linspace(0, 1, 100), "continuous"),
         (np.eye(100), np.eye(100), "one value for each row"),
@@ -159,21 +151,28 @@ def test_the_page_shows_both_ends_of_each_class_and_keeps_text_as_text(study, tm
     ends = [{caption.text for caption in gallery.select("figcaption")} for gallery in page.select(".gallery")]
     assert ends == [{"<b>0.png"}, {"<b>1.png"}] * 2
     assert len(page.select("img[src^='data:image/jpeg']")) == page.text.count(HOSTILE) == 24
-    assert shlex.split(page.pre.text)[:7] == ["shortcut", "repair", *words]
+    assert shlex.split(page.pre.text)[:3] == ["shortcut", "repair", words[0]]
+    run(*following(page.pre.text))
+    assert "repaired_score" in pd.read_csv("repaired.csv")
 
 
 @pytest.mark.parametrize("balance", [[], ["--attribute", "my site"]])
 def test_a_repair_lifts_the_worst_group_and_its_weights_give_its_scores(study, tmp_path, balance):
     table, x, words = study
     words = ["repair", *words, "--split", "fold", *balance, "--out", "new.csv"]
-    worst = json.loads(run(*words, "--json", "--report", "page.html"))["worst_group_accuracy"]
+    result = json.loads(run(*words, "--json", "--report", "page.html"))
+    worst = result["worst_group_accuracy"]
     assert worst["before"] < 0.55 < 0.75 < worst["after"]
     assert 0.15 < worst["change_interval"][0] < worst["change"] == pytest.approx(worst["after"] - worst["before"])
     new, weights = pd.read_csv("new.csv"), dict(np.load("new.weights.npz"))
     assert new["repaired_score"].to_numpy() == pytest.approx((x @ weights["weight"].T + weights["bias"]).ravel())
     assert weights["classes"].tolist() == ["=well", "ill"]
     assert set(new["repaired_prediction"]) == {"'=well", "ill"}
-    assert "The repair helped" in (tmp_path / "page.html").read_text()
+    assert ("helped" in result["verdict"]) == bool(balance)
+    assert (
+        BeautifulSoup((tmp_path / "page.html").read_text(), "html.parser").select_one(".verdict").text
+        == result["verdict"]
+    )
     test = (table["fold"] == "test").to_numpy()
     table.loc[test, "Diagnosis"] = table.loc[test, "Diagnosis"].to_numpy()[::-1]
     table.to_csv("my rows.csv", index=False)
@@ -189,7 +188,7 @@ def test_the_mixture_gives_bayes_rule_where_the_core_pulls_rare_rows_over_the_cu
     site = np.where(rng.random(20_000) < agreement, y, 1 - y)
     scores = 1.5 * (2 * site - 1) + 1.2 * (2 * y - 1) + rng.normal(size=20_000)
     log_odds = 3 * (scores - 1.2 * (2 * y - 1)) + (2 * y - 1) * np.log(agreement / (1 - agreement))
-    found = mixture.sides(scores, y, part)
+    found = likely_sides(scores, y, part)
     assert np.mean(found == (log_odds > 0)) > 0.99
     assert np.mean((scores > 0) == (log_odds > 0)) < 0.97
 
@@ -199,10 +198,10 @@ def test_a_layer_on_a_sample_of_many_classes_is_still_balanced(monkeypatch):
     rng = np.random.default_rng(0)
     y = rng.integers(3, size=6000)
     colour = np.where(rng.random(6000) < 0.85, y, rng.integers(3, size=6000))
-    x = as_matrix(rng.normal(size=(6000, 6)) + 7 * np.eye(6)[colour] + 2 * np.eye(6)[3 + y])
-    layer = last_layer.fit(x, np.ones(6000, bool), y, 3 * y + colour, 0)
+    examples = Examples(rng.normal(size=(6000, 6)) + 7 * np.eye(6)[colour] + 2 * np.eye(6)[3 + y], y)
+    layer = last_layer.refit(examples, np.ones(6000, bool), 3 * y + colour, 0)
     assert layer.rows <= 1200
-    assert np.mean((last_layer.decide(layer.logits(x)) == y)[colour != y]) > 0.8
+    assert np.mean((layer.predict(examples.matrix)[0] == y)[colour != y]) > 0.8
 
 
 @pytest.mark.parametrize(
@@ -210,7 +209,7 @@ def test_a_layer_on_a_sample_of_many_classes_is_still_balanced(monkeypatch):
     [
         (["--split", "Fould"], "nearest is 'fold'"),
         (["--split", "my site"], "marks the train rows"),
-        (["--split", "fold", "--test-value", "holdout"], "no value 'holdout'"),
+        (["--split", "fold", "--test-value", "holdout"], "'holdout'"),
         (["--split", "fold", "--candidate", "4"], "no candidate 4"),
         (["--split", "fold", "--attribute", "note"], "two or more values"),
         (["--split", "fold", "--out", "my rows.csv"], "would be overwritten"),
@@ -259,7 +258,7 @@ def test_a_column_that_copies_the_label_is_no_evidence():
     x, y = null("mislabelled", 0)
     found = sc.discover(pd.DataFrame(x).assign(target=y), y)
     assert found.table.empty
-    assert "'target' copy the label" in found.notes[0]
+    assert "'target'" in found.notes[0]
 
 
 @pytest.mark.parametrize("kind", ["bent", "normalised", "mislabelled"])
@@ -284,7 +283,7 @@ def test_classes_that_share_a_value_of_the_shortcut_share_its_side():
     assert np.mean(sc.discover(x, y).disagrees[:, 0] == rare) > 0.995
 
 
-def test_a_placeholder_row_hides_nothing_and_copies_are_named():
+def test_a_placeholder_row_hides_nothing():
     x, y, _ = planted([4], 0)
     assert not sc.discover(x, y).notes
     x[5] = 99_999
@@ -292,7 +291,6 @@ def test_a_placeholder_row_hides_nothing_and_copies_are_named():
         found = sc.discover(x, y, seed=seed)
         assert len(found.table) == 1
         assert "such as row 5" in found.notes[0]
-    assert "repeat another's" in sc.discover(np.tile(x[10:], (2, 1)), np.tile(y[10:], 2)).notes[0]
 
 
 def following(output):
@@ -309,7 +307,7 @@ def test_an_audit_and_its_repair_read_a_table_alike(study, values, options):
     table.assign(guess=guess, **{"my site": np.take(values, table["my site"])}).to_csv("my rows.csv", index=False)
     roles = [*words, "--split", "fold", "--prediction", "guess", "--attribute", "my site"]
     repaired = run(*following(run("audit", *roles, *options)))
-    assert "The repair helped: the worst group's accuracy went from 0.000" in repaired
+    assert "worst group's accuracy went from 0.000" in repaired
     assert json.loads(run(*following(repaired), "--json"))["judged_rows"] == 1499
     if "NA" in values:
         with pytest.raises(ValueError, match="--not-missing"):
@@ -328,3 +326,209 @@ def test_a_repairs_files_can_be_used_again(study):
     again = ["--split", "fold", "--attribute", "my site", "--prediction", "repaired_prediction", "--out", "again.csv"]
     assert "previous_prediction" in following(run("repair", "new.csv", *words[1:], *again))
     assert pd.read_csv("again.csv").previous_prediction.equals(new.repaired_prediction)
+
+
+def flipped(y, seed, classes=2):
+    rng = np.random.default_rng([seed, 9])
+    return np.where(rng.random(len(y)) < 0.1, (y + rng.integers(1, classes, len(y))) % classes, y)
+
+
+@pytest.mark.parametrize(("classes", "power"), [(2, 0.5), (2, 1), (3, 0.5)])
+def test_wrong_labels_under_uneven_noise_raise_at_most_two_alarms_in_twenty(classes, power):
+    alarms = 0
+    for seed in range(1000, 1020):
+        rng = np.random.default_rng(seed)
+        y = rng.integers(classes, size=2000)
+        x = (rng.normal(size=(2000, 32)) + 0.45 * rng.normal(size=(classes, 32))[y]) / np.arange(1, 33) ** power
+        alarms += len(sc.discover(x, flipped(y, seed, classes)).table) > 0
+    assert alarms <= 2
+
+
+def test_wrong_labels_hide_no_shortcut():
+    for seed in range(1000, 1005):
+        x, y, (site,) = planted([3], seed)
+        assert sc.discover(x, flipped(y, seed), metadata={"site": site}).table.resembles[0] == "site"
+
+
+def patients(x, y, noise, seed, copies=40):
+    x = np.repeat(x, copies, axis=0)
+    return x + noise * np.random.default_rng([seed, 3]).normal(size=x.shape), np.repeat(y, copies)
+
+
+@pytest.mark.parametrize(
+    ("noise", "width", "named"), [(0, 32, False), (0.2, 32, False), (0.2, 150, False), (0.6, 32, True)]
+)
+def test_the_rows_of_one_patient_raise_no_alarm(noise, width, named):
+    cluster = np.repeat(np.arange(50), 40) if named else None
+    for seed in range(1000, 1005):
+        found = sc.discover(*patients(*null("even", seed, 50, width), noise, seed), cluster=cluster)
+        assert found.table.empty
+        assert "50 clusters" in found.notes[0]
+        assert set(found.held_out.reshape(50, 40).sum(axis=1)) == {0, 40}
+
+
+def test_copies_neither_hide_a_shortcut_nor_narrow_its_intervals():
+    x, y, _ = planted([4], 0, 600)
+    tables = [sc.discover(*data).table for data in ((x, y), patients(x, y, 0.1, 0, copies=8))]
+    alone, copied = ((table.predictivity_high - table.predictivity_low).item() for table in tables)
+    assert copied == pytest.approx(alone, rel=0.2)
+
+
+@pytest.mark.parametrize("width", [2, 8, 64])
+def test_tight_groups_are_not_taken_for_copies(width):
+    rng = np.random.default_rng(0)
+    y = rng.integers(5, size=2000)
+    colour = np.where(rng.random(2000) < 0.9, y, rng.integers(5, size=2000))
+    examples = Examples(20 * rng.normal(size=(5, width))[colour] + rng.normal(size=(2000, width)), y)
+    assert len(set(examples.clusters)) > 1980
+
+
+def test_all_zero_embeddings_are_counted_and_make_no_second_candidate():
+    x, y, _ = planted([4], 0)
+    x += 5
+    x[::20] = 0
+    found = sc.discover(x, y)
+    assert len(found.table) == 1
+    assert "100" in found.notes[0]
+    assert np.isnan(found.scores[::20]).all()
+
+
+def test_a_model_is_not_judged_on_its_training_rows(study):
+    table, x, words = study
+    guess = np.where(table.fold == "test", np.where(table["my site"], "ill", "=well"), table.Diagnosis)
+    table.assign(guess=guess).to_csv("my rows.csv", index=False)
+    (entry,) = json.loads(run("discover", *words, "--prediction", "guess", "--json"))["candidates"]
+    assert entry["accuracy_disagreeing"] < 0.02
+    found = sc.discover(x, table.Diagnosis, prediction=guess, metadata=table)
+    assert found.table.accuracy_disagreeing.item() < 0.02
+
+
+@pytest.fixture
+def repair(tmp_path, monkeypatch):
+    """Repair a table of `y`, `site` and `split`, and give the JSON."""
+    monkeypatch.chdir(tmp_path)
+
+    def repaired(table, x, *options):
+        table.to_csv("t.csv", index=False)
+        np.save("x.npy", x)
+        words = ["repair", "t.csv", "--label", "y", "--embeddings", "x.npy", "--split", "split", "--out", "r.csv"]
+        result = json.loads(run(*words, *options, "--json", "--report", "r.html"))
+        return result | {"next": following(BeautifulSoup((tmp_path / "r.html").read_text(), "html.parser").pre.text)}
+
+    return repaired
+
+
+def sites(rows=3000, predictivity=0.9):
+    x, y, (site,) = planted([4], 0, rows, predictivity=predictivity)
+    return pd.DataFrame({"y": y, "site": site, "split": np.resize(["train", "train", "val", "test", "test"], rows)}), x
+
+
+def went(result, name):
+    figure = result[name]
+    low, high = figure["change_interval"]
+    return "{before:.3f} to {after:.3f}, a change of {change:+.3f} [{:+.3f}, {:+.3f}]".format(low, high, **figure)
+
+
+def test_the_headline_gives_the_cost_beside_the_gain(repair):
+    result = repair(*sites(), "--attribute", "site")
+    assert result["accuracy"]["change_interval"][1] < 0 < result["worst_group_accuracy"]["change_interval"][0]
+    assert went(result, "accuracy") in result["verdict"]
+    assert went(result, "worst_group_accuracy") in result["verdict"]
+    assert "helped" not in result["verdict"]
+
+
+def test_a_layer_on_shuffled_embeddings_is_no_better_than_chance(repair):
+    table, x = sites()
+    result = repair(table.assign(guess=table.site), x[::-1], "--attribute", "site", "--prediction", "guess")
+    assert result["worst_group_accuracy"]["change_interval"][0] > 0
+    assert "no better than chance" in result["verdict"]
+
+
+@pytest.mark.parametrize("dropped", ["y != site", "y == 0", "y > site and index > 100"])
+def test_a_repair_cannot_be_judged_on_groups_that_the_test_rows_lack(repair, dropped):
+    table, x = sites()
+    table.loc[table.eval(f"split == 'test' and {dropped}"), "split"] = "train"
+    verdict = repair(table, x, "--attribute", "site")["verdict"]
+    assert verdict.startswith("Cannot tell")
+    assert ("y = 0, site = 1" if dropped == "y == 0" else "y = 1, site = 0") in verdict
+    assert "100" in verdict
+
+
+def test_many_small_groups_do_not_hide_a_gain(repair):
+    rng = np.random.default_rng(0)
+    y = rng.integers(10, size=2400)
+    split = np.resize(["train", "train", "train", "test"], 2400)
+    site = np.where((rng.random(2400) < 0.8) & (split == "train"), y, rng.integers(10, size=2400))
+    x = rng.normal(size=(2400, 20)) + 8 * np.eye(20)[site] + 2.5 * np.eye(20)[10 + y]
+    result = repair(pd.DataFrame({"y": y, "site": site, "split": split}), x, "--attribute", "site")
+    assert result["verdict"].startswith("The repair raised accuracy")
+    assert went(result, "accuracy") in result["verdict"]
+
+
+def test_the_layer_to_beat_has_the_same_rows_and_balanced_classes(repair):
+    table, x = sites()
+    table["site"] = np.random.default_rng(1).integers(2, size=len(table))  # so that balancing it does nothing
+    x[table.split == "train", :2] *= -1
+    kept = (table.y == 0) | (table.index % 4 == 0)
+    result = repair(table[kept], x[kept], "--attribute", "site")
+    assert result["worst_group_accuracy"]["before"] > 0.8
+    assert result["verdict"].startswith("No clear change")
+
+
+@pytest.mark.parametrize("leak", ["copies", "near-copies", "patients"])
+def test_neither_the_repair_nor_its_audit_judges_a_row_that_was_fitted(repair, leak):
+    table, x = sites()
+    val = np.flatnonzero(table.split == "val")[:300]
+    test = np.flatnonzero(table.split == "test")[:300]
+    table["patient"] = table.index
+    table.loc[test, :"site"] = table.loc[val, :"site"].to_numpy()
+    options = []
+    if leak == "patients":
+        table.loc[test, "patient"] = val
+        options = ["--cluster", "patient"]
+    else:
+        x[test] = x[val] + (leak == "near-copies") * np.random.default_rng(0).normal(0, 0.05, (300, 32))
+    result = repair(table, x, "--attribute", "site", *options)
+    audit = json.loads(run(*result["next"], "--json"))
+    assert result["judged_rows"] == audit["judged_rows"] == 900
+    assert any("300" in note for note in result["notes"])
+    assert audit["attributes"]["site"]["worst_group_accuracy"] == pytest.approx(result["worst_group_accuracy"]["after"])
+
+
+def test_clusters_widen_a_repairs_intervals_and_must_not_span_the_splits(repair):
+    table, x = sites(500, 0.7)
+    x, _ = patients(x, table.y, 0.7, 0, copies=6)
+    table = table.loc[table.index.repeat(6)].reset_index(names="patient")
+    alone, clustered = (
+        np.ptp(repair(table, x, "--attribute", "site", *options)["accuracy"]["after_interval"])
+        for options in ([], ["--cluster", "patient"])
+    )
+    assert clustered > 1.3 * alone
+    with pytest.raises(ValueError, match="No test row is left"):
+        repair(table.assign(patient=table.index // 100), x, "--attribute", "site", "--cluster", "patient")
+
+
+def test_every_attribute_is_balanced(repair):
+    x, y, (site, ward) = planted([4, 4], 0, 4000, predictivity=0.8)
+    table = pd.DataFrame({"y": y, "site": site, "ward": ward, "split": np.resize(["train", "test"], 4000)})
+    result = repair(table, x, "--attribute", "site", "--attribute", "ward")
+    assert len(result["groups"]) == 8
+    assert result["worst_group_accuracy"]["after"] > 0.7
+    assert set(json.loads(run(*result["next"], "--json"))["attributes"]) == {"site", "ward"}
+
+
+@pytest.mark.parametrize("name", ["r.csv", "r.weights.npz", "r.html"])
+def test_a_users_file_is_replaced_only_on_request(repair, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(ValueError, match="--overwrite"):
+        repair(*sites(500), "--attribute", "site")
+    assert (tmp_path / name).read_text() == "mine"
+    repair(*sites(500), "--attribute", "site", "--overwrite")
+    assert (tmp_path / name).read_bytes() != b"mine"
+
+
+def test_the_repaired_table_keeps_every_cell_even_of_columns_named_as_its_own(repair):
+    table, x = sites(500)
+    table = table.assign(repaired_score="a", previous_score="b", phone="+49 30 1234")
+    repair(table, x, "--attribute", "site")
+    assert pd.read_csv("r.csv").iloc[:, :6].to_numpy().tolist() == table.to_numpy().tolist()

@@ -1,31 +1,41 @@
-"""What was discovered, for a terminal, as JSON or CSV, or as a page that shows each candidate's two ends."""
-
-from __future__ import annotations
+"""What was discovered, and the examples at each candidate's two ends."""
 
 import base64
 import io
 import json
+import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from PIL import ImageOps
 
-from shortcut.audits.audit import layout
-from shortcut.audits.audit.layout import Line, Table
-from shortcut.audits.audit.report import check_destination, paragraph
-from shortcut.audits.report.pages import render
-from shortcut.data import cells, files
+from shortcut.audits.discovery.examples import Examples, as_column
+from shortcut.audits.report.blocks import (
+    Block,
+    Example,
+    Gallery,
+    Heading,
+    Line,
+    NextStep,
+    Notes,
+    Paragraph,
+    Table,
+    Terms,
+    Verdict,
+)
+from shortcut.audits.report.report import Report
+from shortcut.data.pictures import Pictures
 from shortcut.measures import CONFIDENCE
-from shortcut.writing import write_atomically
 
-if TYPE_CHECKING:
-    from shortcut.audits.discovery.discover import Discovery
-
-AT_EACH_END, CLASSES_SHOWN, CANDIDATES_SHOWN = 6, 3, 8
-THUMBNAIL, EXCERPT = 144, 400  # pixels, characters
+AT_EACH_END = 6
+CLASSES_SHOWN = 3
+CANDIDATES_SHOWN = 8
+THUMBNAIL = (144, 144)
+EXCERPT = 200  # characters from each end of a long text, since a signature is often at the very end
 CAUTION = (
     "The method cannot know which feature is the right one. A candidate is easy to read and predicts the label, "
     "and so may be just what you want a model to use. Look at its two ends before you call it a shortcut."
@@ -34,9 +44,16 @@ NO_ALL_CLEAR = (
     "This is no all-clear. A shortcut is missed if it never disagrees with the label in these rows, if it is no "
     "easier to read than the real evidence, or if the embeddings hold nothing else."
 )
+SHARES = {
+    "predictivity": "Predictivity",
+    "other_evidence": "Other evidence where it disagrees",
+    "resemblance": "Resemblance to that column",
+    "accuracy_agreeing": "Your model's accuracy where it agrees",
+    "accuracy_disagreeing": "Your model's accuracy where it disagrees",
+}
 TERMS = {
     "Candidate": "A score along one direction of the embeddings, cut into two sides. One side stands for a class.",
-    "Disagreeing row": "A row whose side contradicts its label.",
+    "Disagreeing row": "A row whose side contradicts its label. Rows are counted from 0.",
     "Availability": "Half the distance between the two sides within a class, in the embeddings' units. "
     "Models learn the more available features first.",
     "Predictivity": "How often the side agrees with the label, with the classes weighted equally. Chance is 0.5.",
@@ -48,158 +65,141 @@ TERMS = {
 }
 
 
-@dataclass(frozen=True)
-class Shown:
-    """What a page can show of each row, where the rows came from, and what to run next."""
+@dataclass(eq=False, repr=False)
+class Discovery(Report):
+    """What `discover` found. It prints as a report, and can be saved.
 
+    Attributes:
+        table: A row for each candidate, best first, with `_low` and `_high` beside each figure.
+        scores: Rows × candidates, positive where a row looks like the candidate's `class`.
+        disagrees: Rows × candidates, true where that contradicts the row's label.
+        held_out: The rows that the figures come from. The candidates were fitted on the other labelled ones.
+        set_aside: As `table`, for the directions that did not count, each with its `reason`.
+    """
+
+    command = "discover"
+
+    table: pd.DataFrame
+    scores: np.ndarray
+    disagrees: np.ndarray
+    held_out: np.ndarray
+    set_aside: pd.DataFrame
+    examples: Examples
     texts: pd.Series | None = None
-    images: pd.Series | None = None
-    folder: Path = Path()
-    source: str = ""
-    next_step: tuple[str, str] | None = None
+    pictures: Pictures | None = None
+    next_step: NextStep | None = None
 
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed or left out."""
+        return list(dict.fromkeys(self.examples.notes))
 
-class Example(NamedTuple):
-    """A row at one end of a candidate: where it is, its words, and its picture as a data address."""
+    @property
+    def verdict(self) -> str:
+        """How many candidates there are, and what that does not mean."""
+        if count := len(self.table):
+            return f"Found {count} candidate{'s' * (count > 1)}. {CAUTION}"
+        reasons = [f"The most available direction does not count: {reason}." for reason in self.set_aside.reason[:1]]
+        return " ".join(["Found no candidate.", *reasons, NO_ALL_CLEAR])
 
-    place: str
-    text: str
-    picture: str
+    def save(self, path: str | Path, overwrite: bool = False, *, texts: Any = None, images: Any = None) -> None:
+        """Write the page (.html), the figures (.json) or each row's scores (.csv).
 
+        Args:
+            path: The file.
+            overwrite: Whether to replace any file of that name. By default only an unedited report is replaced.
+            texts: Each row's text, for the page to show at a candidate's two ends.
+            images: Each row's image file, for the same.
+        """
+        shown = replace(self)
+        if texts is not None:
+            shown.texts = as_column(texts, "text", len(self.scores))
+        if images is not None:
+            paths = as_column(images, "image", len(self.scores)).map(str).map(os.path.abspath)
+            shown.pictures = Pictures(Path(Path.cwd().anchor), paths)
+        Report.save(shown, path, overwrite)
 
-def summary(found: Discovery) -> str:
-    """The rows behind a report."""
-    return (
-        f"{len(found.scores):,} rows read, with embeddings of width {found.examples.matrix.width:,}. The label is "
-        f"{found.examples.name!r}. Figures come from {found.held_out.sum():,} held-out rows, and brackets hold "
-        f"{CONFIDENCE:.0%} intervals."
-    )
-
-
-def verdict(found: Discovery) -> str:
-    """How many candidates there are, and what that does not mean."""
-    if count := len(found.table):
-        return f"Found {count} candidate{'s' if count > 1 else ''}. {CAUTION}"
-    reason = (
-        f" The most available direction does not count: {found.set_aside['reason'][0]}." if len(found.set_aside) else ""
-    )
-    return f"Found no candidate.{reason} {NO_ALL_CLEAR}"
-
-
-def sentence(entry: pd.Series, label: str) -> str:
-    """A candidate in words."""
-    shape = (
-        "forms two clusters" if entry["two_clusters"] else "has sides that overlap, so it may blend several features"
-    )
-    like = "" if pd.isna(entry["resembles"]) else f" It most resembles the column {entry['resembles']!r}."
-    rows = f"disagrees with the label on {entry['disagreeing']:,} rows"
-    return f"It points to {label} = {entry['class']}, {rows}, and {shape}.{like}"
-
-
-def tables(entry: pd.Series) -> Iterator[Table]:
-    """The figures of one candidate."""
-
-    def line(title: str, name: str, marked: bool = False) -> Line:
-        return Line(title, (), entry[name], (entry[f"{name}_low"], entry[f"{name}_high"]), marked)
-
-    reach = float(f"{1.2 * entry['availability_high']:.2g}")
-    yield Table("In the embeddings", "Distance", [line("Availability", "availability")], span=(0, reach))
-    lines = [line("Predictivity", "predictivity"), line("Other evidence where it disagrees", "other_evidence")]
-    if not pd.isna(entry["resemblance"]):
-        lines.append(line(f"Resemblance to {entry['resembles']}", "resemblance"))
-    yield Table("In the rows", "From 0 to 1", lines, marks=(0.5,))
-    worse = entry["accuracy_disagreeing_high"] < entry["accuracy_agreeing_low"]
-    lines = [line("Where it agrees", "accuracy_agreeing"), line("Where it disagrees", "accuracy_disagreeing", worse)]
-    if lines := [one for one in lines if not pd.isna(one.value)]:
-        yield Table("Your model", "Accuracy", lines)
-
-
-def as_text(found: Discovery) -> str:
-    """The report for a terminal."""
-    parts = [paragraph(text) for text in (summary(found), *found.notes, "", verdict(found))]
-    for _, entry in found.table.iterrows():
-        parts += ["", paragraph(f"Candidate {entry['candidate']}. {sentence(entry, found.examples.name)}")]
-        parts += layout.as_text(tables(entry))
-    return "\n".join(parts)
-
-
-def as_json(found: Discovery) -> str:
-    """The figures, and each candidate's disagreeing rows, counted from 0."""
-    entries, set_aside = (json.loads(table.to_json(orient="records")) for table in (found.table, found.set_aside))
-    for entry, rows in zip(entries, found.disagrees.T, strict=True):
-        entry["disagreeing_rows"] = np.flatnonzero(rows).tolist()
-    counts = {"rows": len(found.scores), "held_out_rows": int(found.held_out.sum()), "confidence": CONFIDENCE}
-    words = {"label": found.examples.name, "verdict": verdict(found), "notes": found.notes}
-    return json.dumps(counts | words | {"candidates": entries, "set_aside": set_aside}, indent=1)
-
-
-def save(found: Discovery, path: Path, shown: Shown) -> None:
-    """Write the page, JSON or CSV, as the name's ending says."""
-    check_destination(path)
-    if path.suffix.lower() == ".csv":
-        columns: dict[str, Any] = {"row": np.arange(len(found.scores)), "held_out": found.held_out}
-        for number, (scores, disagrees) in enumerate(zip(found.scores.T, found.disagrees.T, strict=True), 1):
-            columns |= {f"score_{number}": scores, f"disagrees_{number}": disagrees}
-        write_atomically(path, cells.as_csv(pd.DataFrame(columns)))
-    else:
-        write_atomically(path, (as_json(found) if path.suffix.lower() == ".json" else _page(found, shown)).encode())
-
-
-def _page(found: Discovery, shown: Shown) -> str:
-    sections = [
-        {
-            "number": entry["candidate"],
-            "sentence": sentence(entry, found.examples.name),
-            "tables": list(tables(entry)),
-            "ends": list(_ends(found, place, shown)) if place < CANDIDATES_SHOWN else [],
+    def fields(self) -> dict[str, Any]:
+        """Return the figures, and each candidate's disagreeing rows."""
+        rows = [np.flatnonzero(column) for column in self.disagrees.T]
+        return {
+            "rows": len(self.scores),
+            "held_out_rows": int(self.held_out.sum()),
+            "confidence": CONFIDENCE,
+            "label": self.examples.name,
+            "verdict": self.verdict,
+            "notes": self.notes,
+            "candidates": json.loads(self.table.assign(disagreeing_rows=rows).to_json(orient="records")),
+            "set_aside": json.loads(self.set_aside.to_json(orient="records")),
         }
-        for place, (_, entry) in enumerate(found.table.iterrows())
-    ]
-    words = {"summary": f"{shown.source} {summary(found)}".strip(), "verdict": verdict(found), "notes": found.notes}
-    return render(
-        "discovery.html.jinja",
-        label=found.examples.name,
-        sections=sections,
-        shown=shown,
-        terms=TERMS,
-        next_step=shown.next_step,
-        **words,
-    )
 
+    def to_frame(self) -> pd.DataFrame:
+        """Return each row's scores."""
+        frame = pd.DataFrame({"row": range(len(self.scores)), "held_out": self.held_out})
+        for number in self.table.candidate:
+            frame[f"score_{number}"] = self.scores[:, number - 1]
+            frame[f"disagrees_{number}"] = self.disagrees[:, number - 1]
+        return frame
 
-def _ends(found: Discovery, place: int, shown: Shown) -> Iterator[tuple[str, list[tuple[str, list[Example]]]]]:
-    """For a few classes, the held-out rows with the lowest scores and those with the highest."""
-    label, scores, target = found.examples.label, found.scores[:, place], found.table["class"].iat[place]
-    misled = np.bincount(label.codes[found.disagrees[:, place]], minlength=label.codes.max() + 1)
-    ranked = sorted(range(len(misled)), key=lambda k: (label.names[k] != target, -misled[k]))
-    for k in sorted(ranked[:CLASSES_SHOWN]):
-        rows = np.flatnonzero(found.held_out & (label.codes == k))
-        rows = rows[np.argsort(scores[rows], kind="stable")]
-        count = min(AT_EACH_END, len(rows) // 2)
-        like = f"like {found.examples.name} = {target}"
-        ends = {f"Least {like}": rows[:count], f"Most {like}": rows[::-1][:count]}
-        yield label.names[k], [(title, [_example(row, shown) for row in end]) for title, end in ends.items()]
+    def describe(self, place: int) -> str:
+        """Put one candidate into words."""
+        entry = self.table.iloc[place]
+        shape = "forms two clusters" if entry.two_clusters else "has sides that overlap, so it may blend features"
+        like = "" if pd.isna(entry.resembles) else f" It most resembles the column {entry.resembles!r}."
+        return (
+            f"It points to {self.examples.name} = {entry['class']}, disagrees with the label on "
+            f"{entry.disagreeing:,} rows, and {shape}.{like}"
+        )
 
+    def blocks(self) -> Iterator[Block]:
+        """Yield the verdict, and then each candidate with its figures and its examples."""
+        yield Heading(f"Candidate shortcuts for {self.examples.name}", 1)
+        yield Paragraph(
+            f"{len(self.scores):,} rows read, with embeddings of width {self.examples.matrix.width:,}. Figures come "
+            f"from {self.held_out.sum():,} held-out rows, and brackets hold {CONFIDENCE:.0%} intervals."
+        )
+        yield Verdict(self.verdict)
+        yield Notes(self.notes)
+        for place, entry in self.table.iterrows():
+            yield Heading(f"Candidate {entry.candidate}")
+            yield Paragraph(self.describe(place))
+            span = (0, float(f"{1.2 * entry.availability_high:.2g}"))
+            yield Table("In the embeddings", "Distance", [_line(entry, "availability", "Availability")], span=span)
+            lines = [_line(entry, figure, title) for figure, title in SHARES.items() if pd.notna(entry[figure])]
+            yield Table("In the rows", "From 0 to 1", lines, marks=(0.5,))
+            if place < CANDIDATES_SHOWN:
+                yield from self._ends(place, entry["class"])
+        yield Terms(TERMS)
+        if self.next_step:
+            yield self.next_step
 
-def _example(row: int, shown: Shown) -> Example:
-    text, picture, place = "", "", f"row {row}"
-    if shown.texts is not None:
-        text = " ".join(str(shown.texts.iat[row]).split())
-        if len(text) > EXCERPT:  # a planted phrase or a signature is often at the very end
-            text = f"{text[: EXCERPT // 2]} … {text[-EXCERPT // 2 :]}"
-    if shown.images is not None:
-        name = files.relative_name(shown.folder, shown.images.iat[row])
-        place = Path(name).name
+    def _ends(self, place: int, target: str) -> Iterator[Gallery]:
+        """Yield the held-out rows of the lowest and highest scores, in the classes that it misleads most."""
+        names = self.examples.class_names
+        classes = self.examples.classes
+        misled = np.bincount(classes[self.disagrees[:, place]], minlength=len(names))
+        order = np.argsort(self.scores[:, place])
+        for code in np.argsort(-misled)[:CLASSES_SHOWN]:
+            rows = order[self.held_out[order] & (classes[order] == code)]
+            for end, shown in (("least", rows), ("most", rows[::-1])):
+                title = f"Where {self.examples.name} = {names[code]}, the rows {end} like {target}"
+                yield Gallery(title, map(self._example, shown[:AT_EACH_END]))
+
+    def _example(self, row: int) -> Example:
+        text = "" if self.texts is None else " ".join(str(self.texts.iat[row]).split())
+        if len(text) > 2 * EXCERPT:
+            text = f"{text[:EXCERPT]} … {text[-EXCERPT:]}"
+        if not self.pictures:
+            return Example(f"row {row}", text)
+        name = self.pictures.names[row]
+        content = io.BytesIO()
         try:
-            picture = _thumbnail(shown.folder, name)
-        except ValueError as error:  # the figures stand without it
-            text = f"{error}. {text}".strip()
-    return Example(place, text, picture)
+            ImageOps.pad(self.pictures.open(name), THUMBNAIL, color="white").save(content, "JPEG", quality=80)
+        except ValueError as error:  # the figures stand without the picture
+            return Example(str(error), text)
+        address = "data:image/jpeg;base64," + base64.b64encode(content.getvalue()).decode()
+        return Example(Path(name).name, text, address)
 
 
-def _thumbnail(folder: Path, name: str) -> str:
-    from PIL import ImageOps
-
-    image, content = ImageOps.exif_transpose(files.open_image(folder, name)), io.BytesIO()
-    ImageOps.pad(image, (THUMBNAIL, THUMBNAIL), color="white").save(content, "JPEG", quality=80)
-    return "data:image/jpeg;base64," + base64.b64encode(content.getvalue()).decode()
+def _line(entry: pd.Series, figure: str, title: str) -> Line:
+    return Line(title, (), entry[figure], (entry[f"{figure}_low"], entry[f"{figure}_high"]))

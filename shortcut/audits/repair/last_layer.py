@@ -1,17 +1,21 @@
 """A last layer on fixed embeddings: a logistic regression, plain or with the groups of each class weighted equally."""
 
 import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from shortcut.audits.discovery.candidates import MOST_FITTED_VALUES, blocks, gathered
-from shortcut.audits.inputs.matrices import Matrix
+from shortcut.audits.discovery.coordinates import MOST_FITTED_VALUES, project, standardised
+from shortcut.audits.discovery.examples import Examples
+from shortcut.audits.inputs.matrix import Matrix
 
 INVERSE_PENALTIES = (0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0)  # for embeddings of mean squared length 1
 FOLDS = 3
-MOST_ROWS, MOST_TUNED_VALUES = 100_000, 10_000_000
-SMALL_GROUP = 10  # rows; a smaller one is neither weighted up in full nor allowed to choose the penalty
+MOST_ROWS = 100_000
+MOST_TUNED_VALUES = 10_000_000
+SMALL_GROUP = 10  # rows; smaller ones are not weighted up in full, and count as one in choosing the penalty
 
 
 class Layer(NamedTuple):
@@ -22,79 +26,93 @@ class Layer(NamedTuple):
     inverse_penalty: float
     rows: int
 
-    def logits(self, matrix: Matrix) -> np.ndarray:
-        """Those of every row; NaN where an embedding is missing."""
-        with np.errstate(invalid="ignore", over="ignore"):
-            return np.concatenate([block @ self.weight.T + self.bias for _, block in blocks(matrix)])
+    def predict(self, matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        """Return every row's class and logits. A row with no usable embedding gets −1 and NaN."""
+        logits = project(matrix, self.weight.T) + self.bias
+        logits[~matrix.usable] = np.nan
+        classes = logits[:, 0] > 0 if len(self.bias) == 1 else logits.argmax(axis=1)
+        return np.where(matrix.usable, classes, -1), logits
 
 
-def decide(logits: np.ndarray) -> np.ndarray:
-    """Each row's class."""
-    return (logits[:, 0] > 0).astype(int) if logits.shape[1] == 1 else logits.argmax(axis=1)
+@dataclass
+class Regression:
+    """A logistic regression that is still to be fitted.
 
-
-def fit(
-    matrix: Matrix,
-    rows: np.ndarray,
-    classes: np.ndarray,
-    groups: np.ndarray | None,
-    seed: int,
-    inverse_penalty: float | None = None,
-) -> Layer:
-    """Fit on the marked rows. A penalty that is not given is cross-validated: for accuracy, or for the worst group.
-
-    `groups` number the parts of the classes, and no two classes share one.
+    Args:
+        matrix: The embeddings.
+        classes: Each row's class.
+        groups: Each row's group, of which no two classes share one.
+        clusters: Each row's cluster, which cross-validation keeps in one fold.
+        balanced: Whether the classes, and the groups of each, are weighted equally. Otherwise the rows are.
     """
-    rng, balanced = np.random.default_rng(seed), groups is not None
-    groups = classes if groups is None else groups
-    rows = _at_most(rows, groups, min(MOST_ROWS, MOST_FITTED_VALUES // matrix.width), balanced, rng)
-    x, centre, scale = gathered(matrix, rows)
-    classes, groups = classes[rows], groups[rows]
-    tuned = _at_most(np.ones(len(x), bool), groups, min(MOST_ROWS, MOST_TUNED_VALUES // matrix.width), balanced, rng)
-    best = inverse_penalty or _choose(x[tuned], classes[tuned], groups[tuned], balanced, rng)
-    model = _fitted(None, best, x, classes, _weights(classes, groups) if balanced else None)
-    weight = model.coef_.astype(float) / scale
-    return Layer(weight, model.intercept_ - weight @ centre, best, len(x))
+
+    matrix: Matrix
+    classes: np.ndarray
+    groups: np.ndarray
+    clusters: np.ndarray
+    balanced: bool
+
+    def fit(self, rows: np.ndarray, seed: int, inverse_penalty: float | None = None) -> Layer:
+        """Fit on the marked rows. Unless it is given, the penalty is chosen by cross-validation."""
+        rng = np.random.default_rng(seed)
+        places = self._sample(np.flatnonzero(rows & (self.classes >= 0)), MOST_FITTED_VALUES, rng)
+        x, centre, scale = standardised(self.matrix, places)
+        if not inverse_penalty:
+            tuned = self._sample(places, MOST_TUNED_VALUES, rng)
+            inverse_penalty = self._choose(x[np.isin(places, tuned)], tuned, rng)
+        (model,) = self._path(x, places, [inverse_penalty])
+        weight = model.coef_.astype(float) / scale
+        return Layer(weight, model.intercept_ - weight @ centre, inverse_penalty, len(x))
+
+    def _sample(self, places: np.ndarray, values: int, rng: np.random.Generator) -> np.ndarray:
+        """Keep enough rows for this many values: alike from every group, or if balanced, sparing the small ones."""
+        most = min(MOST_ROWS, values // self.matrix.width)
+        if len(places) <= most:
+            return places
+        present = np.unique(self.groups[places])
+        kept = []
+        for group in present:
+            own = places[self.groups[places] == group]
+            share = 1 / len(present) if self.balanced else len(own) / len(places)
+            kept.append(rng.permutation(own)[: max(FOLDS, int(most * share))])
+        return np.sort(np.concatenate(kept))
+
+    def _choose(self, x: np.ndarray, places: np.ndarray, rng: np.random.Generator) -> float:
+        """Return the inverse penalty with the best worst group, or if nothing is balanced, the best accuracy."""
+        groups = self.groups[places]
+        _, first, clusters = np.unique(self.clusters[places], return_index=True, return_inverse=True)
+        folds = np.argsort(np.lexsort((rng.random(len(first)), groups[first])))[clusters] % FOLDS
+        right = np.empty((len(INVERSE_PENALTIES), len(x)))
+        for fold in range(FOLDS):
+            held = folds == fold
+            models = self._path(x[~held], places[~held], INVERSE_PENALTIES)
+            right[:, held] = [model.predict(x[held]) == self.classes[places[held]] for model in models]
+        merit = right.mean(axis=1)
+        if self.balanced:
+            pooled = np.where(np.bincount(groups)[groups] < SMALL_GROUP, 0, groups + 1)
+            sizes = np.bincount(pooled)
+            large = np.flatnonzero(sizes >= min(SMALL_GROUP, sizes.max()))
+            merit = np.min([right[:, pooled == group].mean(axis=1) for group in large], axis=0)
+        return INVERSE_PENALTIES[merit.argmax()]  # of equals, the strongest penalty
+
+    def _path(self, x: np.ndarray, places: np.ndarray, inverse_penalties: Iterable[float]) -> Iterator[Any]:
+        """Yield one scikit-learn model at each penalty in turn, each fit starting from the last."""
+        from sklearn.linear_model import LogisticRegression
+
+        classes = self.classes[places]
+        weights = None
+        if self.balanced:
+            groups = self.groups[places]
+            weights = 1 / np.maximum(np.bincount(groups), SMALL_GROUP)[groups]
+            weights /= np.bincount(classes, weights)[classes]
+            weights /= weights.mean()
+        model = LogisticRegression(warm_start=True, tol=1e-5, max_iter=200)
+        for inverse_penalty in inverse_penalties:
+            with warnings.catch_warnings(action="ignore"):  # stopping early is one more penalty, and is validated too
+                model.set_params(C=inverse_penalty).fit(x, classes, weights)
+            yield model
 
 
-def _at_most(rows: np.ndarray, groups: np.ndarray, most: int, balanced: bool, rng: np.random.Generator) -> np.ndarray:
-    """About `most` of the marked rows: alike from every group, or if `balanced`, sparing the small groups."""
-    if rows.sum() <= most:
-        return rows
-    members = [np.flatnonzero(rows & (groups == group)) for group in np.unique(groups[rows])]
-    chosen = np.zeros(len(rows), bool)
-    for own in members:
-        share = 1 / len(members) if balanced else len(own) / rows.sum()
-        chosen[rng.permutation(own)[: max(FOLDS, int(most * share))]] = True
-    return chosen
-
-
-def _weights(classes: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    weights = 1 / np.maximum(np.bincount(groups), SMALL_GROUP)[groups]
-    weights /= np.bincount(classes, weights)[classes]
-    return np.asarray(weights / weights.mean())
-
-
-def _choose(x: np.ndarray, classes: np.ndarray, groups: np.ndarray, balanced: bool, rng: np.random.Generator) -> float:
-    folds = np.argsort(np.lexsort((rng.random(len(x)), groups, classes))) % FOLDS
-    right = np.empty((len(INVERSE_PENALTIES), len(x)))
-    for fold in range(FOLDS):
-        seen, model = folds != fold, None
-        inputs, unseen, weights = x[seen], x[~seen], _weights(classes[seen], groups[seen]) if balanced else None
-        for place, inverse_penalty in enumerate(INVERSE_PENALTIES):
-            model = _fitted(model, inverse_penalty, inputs, classes[seen], weights)
-            right[place, ~seen] = model.predict(unseen) == classes[~seen]
-    sizes = np.bincount(groups)
-    judged = [groups == group for group in np.flatnonzero(sizes >= min(SMALL_GROUP, sizes.max()))]
-    merit = np.min([right[:, own].mean(axis=1) for own in judged], axis=0) if balanced else right.mean(axis=1)
-    return INVERSE_PENALTIES[int(merit.argmax())]  # of equals, the strongest penalty
-
-
-def _fitted(start: Any, inverse_penalty: float, x: np.ndarray, classes: np.ndarray, weights: np.ndarray | None) -> Any:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-
-    model = start or LogisticRegression(warm_start=True, tol=1e-5, max_iter=200)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is one more penalty, and is validated too
-        return model.set_params(C=inverse_penalty).fit(x, classes, weights)
+def refit(examples: Examples, rows: np.ndarray, groups: np.ndarray, seed: int, balanced: bool = True) -> Layer:
+    """Fit a last layer on some of the examples, with these groups weighted equally if it is `balanced`."""
+    return Regression(examples.matrix, examples.classes, groups, examples.clusters, balanced).fit(rows, seed)

@@ -1,111 +1,154 @@
-"""Refit the last layer so that a shortcut no longer pays, and see on unseen rows what that changed."""
+"""A repair, judged on test rows that nothing was fitted on, and its files."""
 
-from dataclasses import dataclass
+import io
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from shortcut.audits.discovery.discover import Discovery, discover_in
-from shortcut.audits.discovery.examples import Examples, values_of
-from shortcut.audits.inputs.categories import listed
-from shortcut.audits.repair import last_layer, mixture
-from shortcut.audits.repair.last_layer import Layer
+from shortcut.audits.discovery.examples import Examples
+from shortcut.audits.repair import verdict
+from shortcut.audits.repair.groups import Groups, rows_to_fit
+from shortcut.audits.repair.last_layer import refit
+from shortcut.audits.report.blocks import Block, Heading, Line, NextStep, Notes, Paragraph, Table, Terms
+from shortcut.audits.report.changes import change_table
+from shortcut.audits.report.report import Report
+from shortcut.audits.statistics import paired
+from shortcut.audits.statistics.intervals import Means
 from shortcut.data.splits import Splits
+from shortcut.measures import CONFIDENCE
 
-LEAST_IN_VALIDATION = 20  # rows of each group, for the validation rows to be used alone
-LEAST_IN_TRAINING = 6  # rows of each class
-
-
-@dataclass(frozen=True, eq=False)
-class Repair:
-    """A new layer, and what is needed to judge it. A row's group is −1 if it has none."""
-
-    examples: Examples
-    layer: Layer
-    logits: np.ndarray
-    groups: np.ndarray
-    group_names: list[str]
-    discovery: Discovery | None
-    notes: list[str]
+TERMS = {
+    "Plain layer": "A last layer that is fitted on the same rows as the repaired one, with only the classes balanced.",
+    "Worst group": "The lowest accuracy of any group. Each model has its own.",
+    "Mean of groups": "The mean of the groups' accuracies, as if all were equally common.",
+    "Plain mean": "The accuracy over all judged rows. It falls if the shortcut was right on most of them.",
+    "Inverse penalty": "The smaller it is, the smaller the new weights are kept. Cross-validation chose it.",
+    "Paired interval": "Both models are judged on the same rows, so only rows on which they differ add noise.",
+}
 
 
-def repair(
-    examples: Examples, splits: Splits, by: pd.Series | Discovery, seed: int, candidate: int | None = None
-) -> Repair:
-    """Balance by an attribute, or by what was discovered in the training rows. No test row is seen.
+class Repair(Report):
+    """A last layer with the groups balanced, beside a plain one and any model of the user's.
 
-    As in deep feature reweighting, the layer is fitted on the validation rows, if they hold enough of each group.
+    Args:
+        examples: The embeddings and their labels.
+        splits: The rows to fit on, and those to judge on.
+        groups: What to balance.
+        prediction: The classes that the user's model gives. Without them, the plain layer is the model before.
+        seed: Chooses the folds of the cross-validation.
     """
-    label, notes, found = examples.label, list(examples.notes), by if isinstance(by, Discovery) else None
-    if isinstance(by, Discovery):
-        values = _disagreement(by, _chosen(by, candidate), splits)
-        names = ["the candidate agrees", "the candidate disagrees"]
-    else:
-        values, _, spelt = values_of(by, "attribute", examples.declared, notes)
-        names = [f"{by.name} = {name}" for name in spelt]
-        if lacking := int(np.sum((values < 0) & (label.codes >= 0))):
-            notes.append(f"Rows with no {by.name!r} are neither fitted nor judged: {lacking:,}.")
-    groups = np.where((label.codes >= 0) & (values >= 0), label.codes * len(names) + values, -1)
-    group_names = [f"{examples.name} = {own}, {name}" for own in label.names[: label.codes.max() + 1] for name in names]
-    rows = (splits.train | splits.val) & (groups >= 0)
-    sizes, in_validation = (np.bincount(groups[part], minlength=len(group_names)) for part in (rows, rows & splits.val))
-    _require_classes(examples, rows, "training and validation", LEAST_IN_TRAINING)
-    if np.count_nonzero(sizes) <= label.codes.max() + 1:
-        raise ValueError("Outside the test rows no class has two groups, so there is nothing to balance")
-    if not found and (empty := [group_names[group] for group in np.flatnonzero(sizes == 0)]):
-        notes.append(f"These groups have no row to fit on, so they cannot be balanced: {listed(empty)}.")
-    if in_validation[sizes > 0].min() >= LEAST_IN_VALIDATION:
-        rows &= splits.val
-    elif splits.val.any():
-        notes.append(
-            f"A group has fewer than {LEAST_IN_VALIDATION} validation rows, so the training rows were used too."
-        )
-    layer = last_layer.fit(examples.matrix, rows, label.codes, groups, seed)
-    logits = np.where(examples.finite[:, None], layer.logits(examples.matrix), np.nan)
-    return Repair(examples, layer, logits, groups, group_names, found, notes)
 
+    command = "repair"
+    audit_command = ""
 
-def discover_in_training(examples: Examples, train: np.ndarray, seed: int) -> Discovery:
-    """The candidates of the training rows, with a score for every row."""
-    _require_classes(examples, train, "training", LEAST_IN_TRAINING)
-    return discover_in(examples, train, None, None, seed)
+    def __init__(
+        self,
+        examples: Examples,
+        splits: Splits,
+        groups: Groups,
+        prediction: pd.Series | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.examples = examples
+        self.splits = splits
+        self.groups = groups
+        self.judged = examples.unseen(splits)
+        right = {}
+        if prediction is not None:
+            right["your model"] = examples.correct(prediction, self.judged)
+            self.judged &= ~np.isnan(right["your model"])
+        if not self.judged.any():
+            raise ValueError("No test row has a prediction, so the repair cannot be judged")
 
+        rows = rows_to_fit(examples, splits, groups)
+        self.layer = refit(examples, rows, groups.codes, seed)
+        self.predicted, self.logits = self.layer.predict(examples.matrix)
+        self.plain, _ = refit(examples, rows, examples.classes, seed).predict(examples.matrix)
+        right["the plain layer"] = self.plain == examples.classes
 
-def plain_layer(examples: Examples, train: np.ndarray, seed: int) -> Layer:
-    """An ordinary last layer, which stands in for a model that was not given."""
-    _require_classes(examples, train, "training", LEAST_IN_TRAINING)
-    return last_layer.fit(examples.matrix, train & (examples.label.codes >= 0), examples.label.codes, None, seed)
-
-
-def _require_classes(examples: Examples, rows: np.ndarray, part: str, least: int) -> None:
-    codes = examples.label.codes
-    sizes = np.bincount(codes[rows & (codes >= 0)], minlength=codes.max() + 1)
-    if sizes.min() < least:
-        raise ValueError(
-            f"The {part} rows hold {sizes.min()} usable of the class {examples.label.names[sizes.argmin()]!r}, "
-            f"and need at least {least}"
+        after = (self.predicted == examples.classes)[self.judged]
+        codes = groups.codes[self.judged]
+        clusters = examples.clusters[self.judged]
+        self.before = next(iter(right))
+        self.changes = {
+            name: paired.compare(own[self.judged] > 0, after, codes, clusters) for name, own in right.items()
+        }
+        self.means = [
+            Means(1.0 * own, codes, len(groups.names), clusters) for own in (right[self.before][self.judged], after)
+        ]
+        self.verdict, self.advice = verdict.judge(
+            self.changes[self.before], self.means[1], groups, len(examples.class_names)
         )
 
+    def _groups(self) -> Iterator[dict[str, Any]]:
+        before, after = self.means
+        for group in map(int, np.flatnonzero(after.rows)):
+            yield {
+                "group": self.groups.names[group],
+                "rows": int(after.rows[group]),
+                "before": before.mean[group],
+                "after": after.mean[group],
+                "after_interval": after.group(group)[1:3],
+            }
 
-def _chosen(found: Discovery, candidate: int | None) -> list[int]:
-    """The place of the candidate that was asked for, or else of each class's best."""
-    if found.table.empty:
-        reason = f" (of the most available direction, {found.set_aside['reason'][0]})" if len(found.set_aside) else ""
-        raise ValueError(
-            f"No candidate shortcut was found in the training rows{reason}, so there are no groups to balance. "
-            "If you suspect a column, give it as --attribute."
+    def blocks(self) -> Iterator[Block]:
+        """Yield the verdict, each comparison, and the groups before and after."""
+        yield Heading(f"A repaired model of {self.examples.name}", 1)
+        yield self.verdict
+        yield Paragraph(
+            f"A new last layer was fitted on {self.layer.rows:,} rows, with the groups of each class weighted equally "
+            f"and an inverse penalty of {self.layer.inverse_penalty:g}. It is compared with {self.before} on "
+            f"{self.judged.sum():,} test rows. The plain layer is fitted on the same rows, with only the classes "
+            f"balanced. Brackets hold {CONFIDENCE:.0%} intervals."
         )
-    if candidate is not None and not 1 <= candidate <= len(found.table):
-        raise ValueError(f"There is no candidate {candidate}: the training rows give {len(found.table)}")
-    return list(found.table.drop_duplicates("class").index) if candidate is None else [candidate - 1]
+        fields = self.fields()
+        yield Notes(fields["notes"])
+        for name, changes in self.changes.items():
+            yield change_table(changes, name, "the repaired one")
+        lines = [
+            Line(f"{one['group']}: from {one['before']:.3f}", (one["rows"],), one["after"], one["after_interval"])
+            for one in fields["groups"]
+        ]
+        yield Table("Groups", "Accuracy after", lines, ("Rows",))
+        yield Terms(TERMS)
+        yield NextStep(f"{self.advice} This command audits both models on the same rows.".strip(), self.audit_command)
 
+    def fields(self) -> dict[str, Any]:
+        """Return the figures, each with its interval."""
+        fields = {
+            "verdict": self.verdict.text,
+            "notes": list(dict.fromkeys(self.examples.notes)),
+            "confidence": CONFIDENCE,
+            "refitted_rows": self.layer.rows,
+            "judged_rows": int(self.judged.sum()),
+            "groups": list(self._groups()),
+        }
+        for name, change in self.changes[self.before].items():
+            fields[name] = figures = {}
+            for part, figure in change._asdict().items():
+                figures[part] = figure.mean
+                figures[f"{part}_interval"] = figure[1:3]
+        return fields
 
-def _disagreement(found: Discovery, chosen: list[int], splits: Splits) -> np.ndarray:
-    """Whether any of these candidates contradicts each row's label: by its cut or, but for test rows, its mixture."""
-    label, disagrees = found.examples.label, np.asarray(found.disagrees[:, chosen].any(axis=1))
-    rows = (splits.train | splits.val) & (label.codes >= 0)
-    for place in chosen:
-        upper = mixture.sides(found.scores[rows, place], label.codes[rows], splits.val[rows].astype(int))
-        usual = (found.scores[rows, place] > 0) != found.disagrees[rows, place]
-        disagrees[rows] |= upper != usual
-    return disagrees.astype(int)
+    def to_frame(self) -> pd.DataFrame:
+        """Return each row's new class and logits, the part that it played, and its group if that was discovered."""
+        names = np.array([*self.examples.class_names, None])
+        frame = pd.DataFrame({"plain_prediction": names[self.plain], "repaired_prediction": names[self.predicted]})
+        scores = ["repaired_score"] if len(self.layer.bias) == 1 else [f"repaired_score_{name}" for name in names[:-1]]
+        frame[scores] = self.logits
+        parts = [self.splits.train, self.splits.val, self.judged]
+        frame["repaired_split"] = np.select(parts, Splits._fields, "left out")
+        if self.groups.discovered:
+            frame["candidate_disagrees"] = pd.Series(self.groups.codes % 2 == 1).where(self.groups.codes >= 0)
+        return frame
+
+    def weights_file(self) -> bytes:
+        """Return an .npz file of `weight`, `bias` and `classes`. A column that copies the label has a weight of 0."""
+        matrix = self.examples.matrix
+        weight = np.zeros((len(self.layer.bias), matrix.width + len(matrix.copies)))
+        weight[:, slice(None) if matrix.kept is None else matrix.kept] = self.layer.weight
+        content = io.BytesIO()
+        np.savez(content, weight=weight, bias=self.layer.bias, classes=self.examples.class_names)
+        return content.getvalue()

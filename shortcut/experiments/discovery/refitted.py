@@ -11,9 +11,11 @@ import pandas as pd
 
 from shortcut import checks, measures
 from shortcut.audits.audit.availability import availability
-from shortcut.audits.discovery.examples import read_examples
-from shortcut.audits.inputs.matrices import Matrix
-from shortcut.audits.repair import last_layer, repair
+from shortcut.audits.discovery.discover import discover_in
+from shortcut.audits.discovery.examples import Examples
+from shortcut.audits.inputs.matrix import Matrix
+from shortcut.audits.repair import last_layer
+from shortcut.audits.repair.groups import by_attributes, by_candidates, rows_to_fit
 from shortcut.data.splits import Splits
 from shortcut.experiments.discovery.simulated import recovery
 from shortcut.learners.learner import Learner
@@ -27,9 +29,18 @@ if TYPE_CHECKING:
 @register("Logistic")
 @dataclass(frozen=True)
 class Logistic(Learner):
-    """A logistic readout of vectors. With no `inverse_penalty`, cross-validation on the training set chooses one.
+    """A logistic readout of vectors, which are first centred and scaled to a mean squared length of 1.
 
-    The vectors are first centred, and scaled to a mean squared length of 1.
+    Args:
+        inverse_penalty: The inverse of the L2 penalty's strength. By default, cross-validation on the training set
+            chooses it.
+
+    Example:
+        >>> import shortcut as sc
+        >>> from shortcut.experiments.discovery.refitted import Logistic
+        >>> model = sc.fit(sc.Vectors(train_size=200), Logistic(1.0))
+        >>> tuple(model.weight.shape)
+        (1, 100)
     """
 
     METHOD_VERSION: ClassVar[int] = 1
@@ -41,14 +52,16 @@ class Logistic(Learner):
             checks.set_fields(self, inverse_penalty=checks.number("inverse_penalty", self.inverse_penalty, 0))
 
     def fit(self, samples: Sequence[Sample], seeds: Sequence[int], device: str) -> Sequence[nn.Module]:
-        """A linear layer for each sample and seed."""
+        """Return a linear layer for each sample and seed."""
         return [self._fit(sample.train, seed) for sample, seed in zip(samples, seeds, strict=True)]
 
     def _fit(self, train: Split, seed: int) -> nn.Module:
         if train.x.ndim != 2:
             raise ValueError(f"Logistic needs a vector a row, such as sc.Embedded gives, not {train.x.shape[1:]}")
-        matrix, classes = Matrix(train.x, train.x.shape), (train.y > 0).astype(int)
-        return _module(last_layer.fit(matrix, np.ones(len(classes), bool), classes, None, seed, self.inverse_penalty))
+        rows = np.arange(len(train.y))
+        classes = (train.y > 0).astype(int)
+        regression = last_layer.Regression(Matrix(train.x), classes, classes, rows, balanced=False)
+        return _module(regression.fit(rows >= 0, seed, self.inverse_penalty))
 
 
 def _module(layer: last_layer.Layer) -> nn.Module:
@@ -65,7 +78,7 @@ class Refitted(Learner):
     """A last layer that is balanced by the "true" groups, by "discovered" ones, by "classes" alone, or by "none".
 
     The balanced ones are fitted on the validation set if it is large enough, and never without `validation`.
-    If nothing is discovered it is the plain layer. Its runs add `worst_group_accuracy` and `group_mean_accuracy` on
+    If nothing is discovered it balances none. Its runs add `worst_group_accuracy` and `group_mean_accuracy` on
     the probes, and `shortcut_availability` and `core_availability` in the training set. With discovered groups they
     add the number of `candidates`, and the first one's `recovery` of the shortcut in held-out training rows.
     """
@@ -80,34 +93,41 @@ class Refitted(Learner):
         checks.instance("validation", self.validation, bool)
 
     def fit(self, samples: Sequence[Sample], seeds: Sequence[int], device: str) -> Sequence[nn.Module]:
-        """A linear layer for each sample and seed."""
+        """Return a linear layer for each sample and seed."""
         return [self._fit(sample, seed) for sample, seed in zip(samples, seeds, strict=True)]
 
     def _fit(self, sample: Sample, seed: int) -> nn.Module:
         if sample.train.z is None or sample.val.z is None:
             raise ValueError("Refitted is judged by the true groups, so it needs z in training and validation")
-        parts = (sample.train, sample.val) if self.validation else (sample.train,)
+        parts = [sample.train, sample.val] if self.validation else [sample.train]
         x, y, z = (np.concatenate([getattr(part, name) for part in parts]) for name in "xyz")
-        examples, train = read_examples(x, y), np.arange(len(y)) < len(sample.train.y)
-        by, found = pd.Series(z[:, 0] > 0) if self.groups == "true" else None, {}
-        if self.groups == "discovered":
-            discovery = repair.discover_in_training(examples, train, seed)
-            by, held = None if discovery.table.empty else discovery, discovery.held_out
-            sides = discovery.scores[:, 0] if by else y
-            found = {"candidates": len(discovery.table), "recovery": recovery(sides[held], y[held], z[held, 0])}
-        if self.groups == "classes":
-            classes = examples.label.codes
-            layer = last_layer.fit(examples.matrix, (train != self.validation) & (classes >= 0), classes, classes, seed)
-        elif by is None:
-            layer = repair.plain_layer(examples, train, seed)
+        examples = Examples(x, y)
+        train = np.arange(len(y)) < len(sample.train.y)
+        splits = Splits(train, ~train, np.zeros_like(train))
+        figures = {}
+        groups = None
+        if self.groups == "true":
+            groups = by_attributes(examples, [pd.Series(z[:, 0] > 0, name="shortcut")])
+        elif self.groups == "discovered":
+            found = discover_in(examples, train, seed)
+            sides = y
+            if len(found.table):
+                sides = found.scores[:, 0]
+                groups = by_candidates(found, [], splits)
+            held = found.held_out
+            figures = {"candidates": len(found.table), "recovery": recovery(sides[held], y[held], z[held, 0])}
+        if groups:
+            layer = last_layer.refit(examples, rows_to_fit(examples, splits, groups), groups.codes, seed)
+        elif self.groups == "classes":
+            layer = last_layer.refit(examples, ~train if self.validation else train, examples.classes, seed)
         else:
-            layer = repair.repair(examples, Splits(train, ~train, np.zeros_like(train)), by, seed).layer
+            layer = last_layer.refit(examples, train, examples.classes, seed, balanced=False)
         model = _module(layer)
-        model.found = found | {"inverse_penalty": layer.inverse_penalty}  # type: ignore[assignment]
+        vars(model)["found"] = figures | {"inverse_penalty": layer.inverse_penalty}
         return model
 
     def measure(self, model: nn.Module, sample: Sample, device: str) -> dict[str, float]:
-        """The extra columns of a run."""
+        """Return the extra columns of a run."""
         from shortcut.learners.scoring import scores
 
         shortcut, core = sample.probe.z.T
