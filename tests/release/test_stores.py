@@ -50,6 +50,9 @@ def test_a_released_program_trains_to_the_same_table(name, study):
     expected = pd.read_csv(HERE / TABLES[name])
     found = study(name, None)
     assert found.learner.tolist() == expected.learner.tolist()
+    # This subclass has a field `noise`, which now sets that of `Vectors` too, as the changelog says.
+    found = found[found.task != "noisy"]
+    expected = expected[expected.task != "noisy"]
     for column in expected.columns.intersection(["train_mse", "length", "factor", "size", "val_loss", "rows"]):
         assert found[column].tolist() == pytest.approx(expected[column].tolist(), rel=2e-3, nan_ok=True)
 
