@@ -10,23 +10,25 @@ import pandas as pd
 from scipy.optimize import least_squares
 
 from shortcut.experiments.forecast.draws import calibration
-from shortcut.experiments.forecast.flow import Constants, Flow
+from shortcut.experiments.forecast.flow import Flow
 from shortcut.experiments.forecast.forecast import FITTED, predict
-from shortcut.runs import sweep
+from shortcut.runs.plan import plan
 from shortcut.runs.runner import Runner
 from shortcut.runs.store.shards import Store
+from shortcut.runs.table import table
 
-MODEL_ERROR, RUN_NOISE = 0.08, 0.13  # roughly; they weigh a mean of several runs against a single one
+MODEL_ERROR = 0.08
+RUN_NOISE = 0.13
 
 
 def measure(store: Store) -> pd.DataFrame:
     """A row for each setting: how many of its runs finished, their mean bias, and whether at least half diverged."""
     trials = calibration()
-    runs = [run for trial in trials for run in sweep.plan(*trial)]
-    table = sweep.table(runs, Runner(store, Store("book/runs")).records(runs))
-    cells = table.bias.groupby(np.repeat(range(len(trials)), [len(seeds) for *_, seeds in trials]))
-    found = {"bias": cells.mean(), "runs": cells.count(), "diverged": cells.count() <= cells.size() / 2}
-    return pd.DataFrame(found).assign(
+    runs = [run for trial in trials for run in plan(*trial)]
+    found = table(runs, Runner(store, Store("book/runs")).records(runs))
+    cells = found.bias.groupby(np.repeat(range(len(trials)), [len(seeds) for *_, seeds in trials]))
+    columns = {"bias": cells.mean(), "runs": cells.count(), "diverged": cells.count() <= cells.size() / 2}
+    return pd.DataFrame(columns).assign(
         setting=[trial[:2] for trial in trials], activation=[model.activation for _, model, _ in trials]
     )
 
@@ -39,7 +41,7 @@ def fit(cells: pd.DataFrame, start: dict[str, float], rounds: int) -> dict[str, 
         return {name: float(start[name] * np.exp(step - 1)) for name, step in zip(start, steps, strict=True)}
 
     def errors(steps: np.ndarray) -> np.ndarray:
-        trial = Constants(**constants(steps))
+        trial = constants(steps)
         return ([predict(*setting, trial).bias for setting in cells.setting] - cells.bias.to_numpy()) / expected
 
     # Steps start at 1, since the solver scales its differences and its first move by their size.
@@ -50,9 +52,7 @@ def fit(cells: pd.DataFrame, start: dict[str, float], rounds: int) -> dict[str, 
 
 def divergent_sharpness(cells: pd.DataFrame) -> float:
     """The threshold that calls fewest settings wrongly; among equals, the median."""
-    sharpness = np.array(
-        [Flow(task, m.depth, m.width, m.activation).sharpness(m.training.learning_rate) for task, m in cells.setting]
-    )
+    sharpness = np.array([Flow(task, model).sharpness() for task, model in cells.setting])
     ordered = np.sort(sharpness)
     cuts = np.sqrt(ordered[1:] * ordered[:-1])
     wrong = ((sharpness > cuts[:, None]) != cells.diverged.to_numpy()).sum(axis=1)

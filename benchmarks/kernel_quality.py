@@ -8,7 +8,8 @@ import numpy as np
 
 from shortcut import theory
 
-ROWS, LIMIT_GB = 20_000, 2
+ROWS = 20_000
+LIMIT_GB = 2
 
 
 def main() -> None:

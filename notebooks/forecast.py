@@ -62,7 +62,7 @@ import pandas as pd
 import shortcut as sc
 from shortcut.book.author import Chapter, Part, above, show, spelt, within
 from shortcut.experiments.forecast.draws import CALIBRATION_NETWORKS, Ranges, Recipes, calibration, seeds_of
-from shortcut.experiments.forecast.forecast import DIVERGENT_SHARPNESS, FITTED, check_covered
+from shortcut.experiments.forecast.forecast import DIVERGENT_SHARPNESS, FITTED, check_covered, predict
 from shortcut.experiments.forecast.interpolation import core_time, interpolate
 
 paper = {"seeds": 5, "judged_settings": 60, "ladders": 15, "loud_settings": 30}
@@ -74,7 +74,9 @@ quick |= {"width_range": (32, 64), "ladder_width_range": (32, 48), "example_widt
 quick |= {"varied_settings": 6, "outside_settings": 1, "epochs_range": (10, 30)}
 quick |= {"calibration_networks": 3, "calibration_width_range": (32, 48)}
 chapter = Chapter("forecast", globals(), paper, quick, ours=True)
-p, base, ranges = chapter.settings, (chapter.vectors(), chapter.mlp()), chapter.make(Ranges)
+p = chapter.settings
+base = (chapter.vectors(), chapter.mlp())
+ranges = chapter.make(Ranges)
 narrow = replace(ranges, width_range=p.ladder_width_range)
 near_edge = replace(ranges, ratio_range=p.loud_ratio_range, amplification_range=p.loud_amplification_range)
 
@@ -103,7 +105,8 @@ def samples(name, draw, count, fresh_count, depths=None):
 
 
 recipes = chapter.make(Recipes)
-inside, most_epochs = replace(narrow, ratio_range=(8, 64)), p.epochs_range[1]
+inside = replace(narrow, ratio_range=(8, 64))
+most_epochs = p.epochs_range[1]
 BEYOND = {  # each leaves the calibration's ranges in one way
     "A weaker shortcut": (replace(inside, predictivity_range=(0.65, 0.78)), recipes),
     "A fainter core": (replace(inside, amplification_range=(0.012, 0.025)), recipes),
@@ -115,12 +118,16 @@ BEYOND = {  # each leaves the calibration's ranges in one way
 
 
 def draw_varied(count, again):
-    half, purpose = -(-count // 2), f"judged varied{again}"
+    half = -(-count // 2)
+    purpose = f"judged varied{again}"
     return recipes.vary(ranges.draw(half, purpose, *base) + near_edge.draw(half, f"{purpose} loud", *base), purpose)
 
 
 def draw_beyond(count, again):
-    return [one for way, (at, by) in BEYOND.items() for one in by.vary(at.draw(count, way + again, *base), way + again)]
+    settings = []
+    for way, (its_ranges, its_recipes) in BEYOND.items():
+        settings += its_recipes.vary(its_ranges.draw(count, way + again, *base), way + again)
+    return settings
 
 
 judged = samples("judged", lambda n, again: ranges.draw(n, f"judged{again}", *base), p.judged_settings, 310)
@@ -144,8 +151,11 @@ def with_forecasts(plan, parts):
     """A plan's runs, each beside what was forecast for its setting and depth."""
     rows = []
     for part in parts:
-        task, model = part.tasks, part.learners
-        ours, fixed = sc.forecast(task, model), sc.forecast(task, model, growth=False)
+        task = part.tasks
+        model = part.learners
+        # Unlike sc.forecast, this gives a bias wherever the setting lies, so that every miss counts.
+        ours = predict(task, model, FITTED[model.activation])
+        fixed = predict(task, model, {}, growth=False)
         found = {"forecast": ours.bias, "initial_kernel": fixed.bias, "sharpness": ours.sharpness}
         rows.append(part.labels | found | {"depth": model.depth, "diverges": ours.diverges})
     return plan.run().merge(pd.DataFrame(rows), on=["setting", "depth"])
@@ -156,13 +166,16 @@ def by_setting(runs):
     cells = runs.assign(diverged=runs.status == "diverged").groupby(["setting", "depth"])
     floor = np.sqrt(2 / np.pi) * cells.bias.sem()  # the mean absolute value of a Gaussian
     table = cells.first().assign(diverged=cells.diverged.mean(), floor=floor)
-    measured, half = cells.bias.mean(), cells.bias.agg(lambda bias: sc.measures.interval(bias).half)
+    measured = cells.bias.mean()
+    half = cells.bias.agg(lambda bias: sc.measures.interval(bias).half)
     return table.assign(measured=measured.where(table.diverged < 0.5), half=half).reset_index()
 
 
 # %%
-RIVALS, mean = {"forecast": "Forecast", "interpolation": "Interpolation"}, sc.measures.interval
-known_runs, tried = known.run(), [with_forecasts(*own[-1]) for own in (judged, varied, outside)]
+RIVALS = {"forecast": "Forecast", "interpolation": "Interpolation"}
+mean = sc.measures.interval
+known_runs = known.run()
+tried = [with_forecasts(*own[-1]) for own in (judged, varied, outside)]
 guesses = interpolate(known_runs, pd.concat(tried, keys=range(len(tried))))  # one fit serves all three
 judged_runs, varied_runs, outside_runs = (runs.assign(interpolation=guesses[n]) for n, runs in enumerate(tried))
 outside_runs["way"] = np.repeat(list(BEYOND), outside_runs.setting.nunique() // len(BEYOND))[outside_runs.setting]
@@ -237,7 +250,7 @@ show.table(pd.DataFrame(FITTED).rename(index=MEANINGS, columns=spelt).reset_inde
 # {numref}`fig-forecast-example` follows it across depths.
 
 # %% tags=["show-input"]
-ours = sc.forecast(loudest, chapter.mlp())
+ours = sc.forecast(loudest, chapter.mlp(), extrapolate=True)
 show.say("SGD will diverge." if ours.diverges else f"SGD will not diverge, and the bias will be {ours.bias:.2f}.")
 
 
@@ -343,7 +356,8 @@ show.table(pd.DataFrame(rows, columns=["Settings", "How many", "Forecast's error
 first_runs = [with_forecasts(*one) for own in (judged, varied, outside, climbed) for one in own[:-1]]
 if first_runs:
     seen = pd.concat(map(by_setting, first_runs)).eval("error = abs(forecast - measured)")
-    inner, large = seen.experiment.isin(["judged", "varied"]), (seen.experiment == "varied") & (seen.measured > 0.25)
+    inner = seen.experiment.isin(["judged", "varied"])
+    large = (seen.experiment == "varied") & (seen.measured > 0.25)
     show.say(
         f"On the first sample, which helped to choose the form, the errors of the table's first two rows are {seen.error[inner].mean():.3f} and {seen.error[large].mean():.3f}. "
         "The rival had no such help with its form, so the comparison favours the forecast a little."
@@ -401,7 +415,9 @@ if len(parts):
 # ({numref}`fig-forecast-depth`).
 
 # %%
-ladder_runs, least, most = with_forecasts(*climbed[-1]), p.ladder_depths[0], p.ladder_depths[-1]
+ladder_runs = with_forecasts(*climbed[-1])
+least = p.ladder_depths[0]
+most = p.ladder_depths[-1]
 steps = by_setting(ladder_runs).set_index(["setting", "depth"])
 columns = ["measured", "forecast", "initial_kernel"]
 steps[columns] -= steps[columns].xs(least, level="depth")

@@ -142,7 +142,8 @@ chapter.claim("best-quadratic", "Appendix D, Fig. D.1", "The best quadratic has 
 # {numref}`fig-wide` shows the distance as the width grows.
 
 # %%
-inputs, rows = data.draw(12, seed=0).x, []
+inputs = data.draw(12, seed=0).x
+rows = []
 for name, depth in [*((name, 1) for name in KERNELS), ("arccos", p.kernel_depth), ("ntk", p.kernel_depth)]:
     exact = theory.gram(name, inputs, depth=depth)
     for width in p.kernel_widths:
@@ -187,7 +188,9 @@ chapter.claim("wide-networks", "Eqs. 2–4", statement, tests, needs=needs)
 # eigenvector extends to any $x$ through the kernel. Write $c$ for the cosine between $x$ and $v$.
 
 # %% tags=["show-input"]
-V, X, c = sp.Symbol(r"\|v\|", positive=True), sp.Symbol(r"\|x\|", positive=True), sp.Symbol("c", real=True)
+V = sp.Symbol(r"\|v\|", positive=True)
+X = sp.Symbol(r"\|x\|", positive=True)
+c = sp.Symbol("c", real=True)
 
 
 def spectrum(profile):
@@ -240,7 +243,8 @@ at_inputs = (lengths, np.linalg.norm(v), inputs @ v / (lengths * np.linalg.norm(
 
 
 def spectrum_tests(name, printed):
-    pairs, smallest = spectra[name], sampled[name][min(mixtures)]
+    pairs = spectra[name]
+    smallest = sampled[name][min(mixtures)]
     differ = sum(sp.simplify(a - b) != 0 for a, b in zip(sp.flatten(pairs), sp.flatten(printed), strict=True))
     gaps = (smallest.eigenvalues - np.pad(values[name], (0, len(smallest.eigenvalues) - len(pairs)))) / (v @ v)
     top = smallest.functions(inputs)[:, : len(pairs)]
@@ -312,11 +316,13 @@ gamma = mean(f * g) / sp.sqrt(mean(f**2) * mean(g**2))
 show.equation(r"\gamma_\text{quadratic}", sp.simplify(gamma))
 
 # %%
-two_points, scalings = limit.quadrature(), np.random.default_rng(0).uniform(0.2, 5, (20, 2))
+two_points = limit.quadrature()
+scalings = np.random.default_rng(0).uniform(0.2, 5, (20, 2))
 operators = {name: theory.Spectrum(name, two_points) for name in KERNELS}
 fit = operators["quadratic"].functions(inputs) @ operators["quadratic"].coefficients(two_points.y > 0)
 weights = np.linalg.solve(theory.gram("quadratic", two_points.x), [1, 0])
-interpolant, derived = theory.gram("quadratic", inputs, two_points.x) @ weights, sp.lambdify((X, V, c), f)(*at_inputs)
+interpolant = theory.gram("quadratic", inputs, two_points.x) @ weights
+derived = sp.lambdify((X, V, c), f)(*at_inputs)
 tests = [agrees("The derived $f$ and that sum, computed numerically", derived, fit)]
 tests += [agrees("The derived $f$ and kernel interpolation", derived, interpolant)]
 statement = r"Least squares gives each eigenfunction the weight $\mathbb E[\phi_j\, y]$."
@@ -363,7 +369,8 @@ show.download(gaps, "kernels-gaps")
 # %%
 def numerical_gap(formula, order):
     """By differences at 60 digits, with no series."""
-    of_angle, (v1, v2) = sp.lambdify(THETA, formula, "mpmath"), map(mpmath.mpf, np.abs(v))
+    of_angle = sp.lambdify(THETA, formula, "mpmath")
+    (v1, v2) = map(mpmath.mpf, np.abs(v))
 
     def along(first, second):
         def turned(b):
@@ -395,7 +402,8 @@ chapter.claim("theorem-4", "Theorem 4", statement, tests)
 # %%
 tests = []
 for name in ("arccos", "ntk"):
-    m, series = lowest[name], theory.sensitivity_gap(name, p.a, p.mu, lowest[name])
+    m = lowest[name]
+    series = theory.sensitivity_gap(name, p.a, p.mu, lowest[name])
     numerical = numerical_gap(alignment_formula(name), m)
     tests += [agrees(f"Signs that differ: {name}", not sp.cancel(gap(name, m) / (P - Q)).is_positive, 0, 0)]
     tests += [agrees(f"Series and numerical derivative at order {m}: {name}", series, numerical)]
@@ -416,7 +424,8 @@ chapter.claim("theorem-4-exact", "Ours: beyond Theorem 4", statement, tests)
 # %%
 # The two axes are offset by half a step, so that no point is an exact tie.
 a1, a2 = np.meshgrid(np.arange(1, 301) / 100, (np.arange(300) + 0.537) / 100)
-of_shares, wrong = sp.lambdify((P, Q), gap("quadratic", lowest["quadratic"])), 0
+of_shares = sp.lambdify((P, Q), gap("quadratic", lowest["quadratic"]))
+wrong = 0
 
 
 def sign_map(mu2, ax):
@@ -578,7 +587,8 @@ if p.a[0] != p.a[1] and abs(straight - swapped) < 0.01:
 
 # %%
 ((_, linear),) = spectra["linear"]
-(v1, v2), (b1, b2) = (2, 1), (2, 1)
+(v1, v2) = (2, 1)
+(b1, b2) = (2, 1)
 cross = 8 * v1**6 * v2**2 * b1**2 + 8 * v1**2 * v2**6 * b2**2 + (v1 * v2) ** 4 * (b1**2 + 10 * b1 * b2 + b2**2)
 bottom = 8 * v1**8 * b1**4 + 8 * v2**8 * b2**4 + (b1 + b2) ** 2 * cross
 eq_190 = sp.Float(1 / (2 * np.sqrt(2 * (v1**2 + v2**2) ** 3 * ((v1 * b1) ** 2 + (v2 * b2) ** 2) / bottom)), 6)
@@ -586,7 +596,8 @@ there = {V: sp.sqrt(v1**2 + v2**2), W: sp.sqrt((v1 * b1) ** 2 + (v2 * b2) ** 2)}
 there[u] = (v1**2 * b1 + v2**2 * b2) / (there[V] * there[W])
 
 # %%
-half, linear_g = sp.Rational(1, 2), linear * linear.subs({X: V, c: 1}) / 2
+half = sp.Rational(1, 2)
+linear_g = linear * linear.subs({X: V, c: 1}) / 2
 slips = [
     ("Eq. 3, as the NTK at $u = 1$", h["arccos"].subs(u, 1), h["ntk"].subs(u, 1)),
     (r"Eq. 150, $\partial L/\partial w_1$", sp.expand(w[0] * (w[0] - solution[w[0]])), sp.expand(loss.diff(w[0]))),

@@ -94,9 +94,12 @@ chapter.show_settings()
 # %%
 def random_table(seed):
     rng = np.random.default_rng(seed)
-    tables, f = rng.random((2, 8)), rng.normal(size=(8, 3))
+    tables = rng.random((2, 8))
+    f = rng.normal(size=(8, 3))
     if seed % 2:
-        tables[:, 0], tables[0, 1], f[:, 2] = 0, 0, f[:, 0] - 2 * f[:, 1]
+        tables[:, 0] = 0
+        tables[0, 1] = 0
+        f[:, 2] = f[:, 0] - 2 * f[:, 1]
     return f, *(tables / tables.sum(axis=1, keepdims=True))
 
 
@@ -179,7 +182,9 @@ claim("map-rule", "MAP rule", "The sign of $f^*$ is the optimal decision.", leas
 # The classes are balanced, so $b$ drops out. With $u = \mathbb E[f(X)\,Y]$, here in two dimensions:
 
 # %% tags=["show-input"]
-lam, w, u = sp.Symbol("lambda", positive=True), sp.Matrix(sp.symbols("w_1 w_2")), sp.Matrix(sp.symbols("u_1 u_2"))
+lam = sp.Symbol("lambda", positive=True)
+w = sp.Matrix(sp.symbols("w_1 w_2"))
+u = sp.Matrix(sp.symbols("u_1 u_2"))
 loss = 1 - w.dot(u) + lam / 2 * w.dot(w)
 optimum = sp.solve(loss.diff(w), list(w))
 show.equation("w^*", sp.latex(w.subs(optimum)) + r",\qquad L^*", 1 + sp.factor(loss.subs(optimum) - 1))
@@ -204,8 +209,8 @@ rows = []
 for penalty in svm.threshold * np.geomspace(0.1, 10, 21):
     routes = {
         "Closed form, at any penalty": 1 - (1 - svm.loss) * p.penalty / penalty,
-        "scikit-learn's SVC": solvers.by_svc(*ours, penalty).loss,
-        "Direct minimisation": solvers.by_minimisation(*ours, penalty).loss,
+        "scikit-learn's SVC": solvers.SVM(*ours, penalty).by_svc().loss,
+        "Direct minimisation": solvers.SVM(*ours, penalty).by_minimisation().loss,
     }
     rows += [{"penalty": penalty, "loss": value, "route": route} for route, value in routes.items()]
 figure = sc.plots.curves(pd.DataFrame(rows), "penalty", "loss", "route", sc.plots.panels(height=3)[1][0], log="x")
@@ -225,14 +230,16 @@ show.say(
 
 # %%
 def solved_alike(f, pos, neg, px, best):
-    threshold, found = theory.soft_threshold(f, pos, neg), {}
+    threshold = theory.soft_threshold(f, pos, neg)
+    found = {}
     for where, penalty in (("at the threshold", threshold), ("above it", 2 * threshold)):
         exact = theory.soft_svm(f, pos, neg, penalty)
-        for name, solve in (("SVC", solvers.by_svc), ("direct minimisation", solvers.by_minimisation)):
-            pair = [[*one.weights, one.loss] for one in (exact, solve(f, pos, neg, penalty))]
+        problem = solvers.SVM(f, pos, neg, penalty)
+        for name, solved in (("SVC", problem.by_svc()), ("direct minimisation", problem.by_minimisation())):
+            pair = [[*one.weights, one.loss] for one in (exact, solved)]
             found[f"Weights and loss {where}, and {name}"] = pair
     formula = 1 - np.sum(((pos - neg) / 2 @ f) ** 2) / (2 * 0.98 * threshold)
-    attained = solvers.by_minimisation(f, pos, neg, 0.98 * threshold).loss - formula < 1e-9
+    attained = solvers.SVM(f, pos, neg, 0.98 * threshold).by_minimisation().loss - formula < 1e-9
     return found | {"Tables where the formula is still attained 2% below it": (attained, 0)}
 
 
@@ -262,7 +269,8 @@ claim("nearest-centroid", "nearest centroid", "The soft SVM picks the class whos
 
 # %%
 def projects(f, pos, neg, px, best):
-    root, centred = np.sqrt(px), f - px @ f
+    root = np.sqrt(px)
+    centred = f - px @ f
     fitted = centred @ np.linalg.lstsq(root[:, None] * centred, root * best.function, rcond=1e-10)[0]
     spans = (f, np.column_stack([f, best.function]))
     plain, with_best = (signs(decide(theory.whiten(span, pos, neg), pos, neg, px), px) for span in spans)
@@ -279,12 +287,14 @@ claim("projection", "projection", statement, projects)
 
 # %%
 def losses(f, pos, neg, px, best):
-    found, given = {}, ("the features", f, theory.subspace_quality(f, pos, neg))
+    found = {}
+    given = ("the features", f, theory.subspace_quality(f, pos, neg))
     for name, span, quality in (given, ("$f^*$ alone", best.function, 1)):
         white = theory.whiten(span, pos, neg)
         penalty = 1 + theory.soft_threshold(white, pos, neg)
         formula = 1 - (best.correlation * quality) ** 2 / (2 * penalty)
-        found[f"The formula and SVC's loss, on {name}"] = (formula, solvers.by_svc(white, pos, neg, penalty).loss)
+        solved = solvers.SVM(white, pos, neg, penalty).by_svc()
+        found[f"The formula and SVC's loss, on {name}"] = (formula, solved.loss)
     return found
 
 
@@ -303,7 +313,8 @@ claim("svm-loss", "SVM loss", statement, losses, 1e-6)
 
 # %%
 def as_operator(f, pos, neg, px, best):
-    kernel, penalty = theory.gram("linear", f - px @ f), 1 + theory.soft_threshold(f, pos, neg)
+    kernel = theory.gram("linear", f - px @ f)
+    penalty = 1 + theory.soft_threshold(f, pos, neg)
     scores = penalty * decide(f, pos, neg, px)
     return {
         r"$\lambda$ times the score, and $\mathbb E[k\,Y]$": (scores, kernel @ (pos - neg) / 2),
@@ -316,7 +327,8 @@ claim("kernel-form", "kernel form", "The SVM's score is the kernel's operator ap
 
 # %%
 def as_projection(f, pos, neg, px, best):
-    operator, span = theory.projection_kernel(f, pos, neg) * px, f - px @ f
+    operator = theory.projection_kernel(f, pos, neg) * px
+    span = f - px @ f
     anything = np.cos(np.arange(len(px)))
     removed = anything - operator @ anything
     return {
@@ -330,11 +342,12 @@ statement = "The kernel of an orthonormal basis acts as the projection on its sp
 claim("projection-kernel", "projection kernels", statement, as_projection)
 
 # %%
-rows, px = [], (ours[1] + ours[2]) / 2
+rows = []
+px = (ours[1] + ours[2]) / 2
 spans = [theory.whiten(f, *ours[1:]) for f in np.random.default_rng(0).normal(size=(150, len(px), 2))]
 penalty = 1 + max(theory.soft_threshold(white, *ours[1:]) for white in spans)
 for white in spans:
-    solved = solvers.by_svc(white, *ours[1:], penalty)
+    solved = solvers.SVM(white, *ours[1:], penalty).by_svc()
     error = np.where(white @ solved.weights > 0, ours[2], ours[1]).sum() / 2
     rows.append({"quality": theory.subspace_quality(white, *ours[1:]), "loss": solved.loss, "error": error})
 subspaces = pd.DataFrame(rows).sort_values("quality")
@@ -376,7 +389,9 @@ show.equation(r"\varrho f^*", sp.series(sp.simplify((plus - minus) / (plus + min
 
 # %%
 outcomes = np.linspace(-1, 1, 21)
-statistics, direction, rows = np.column_stack([outcomes, 3 * outcomes**3 + outcomes**2]), np.array([1, -0.2]), []
+statistics = np.column_stack([outcomes, 3 * outcomes**3 + outcomes**2])
+direction = np.array([1, -0.2])
+rows = []
 score = statistics - statistics.mean(axis=0)  # at θ = 0, where the family is uniform
 information = score.T @ score / len(score)
 forms = {"Weighted by $J^{-1}$": score @ np.linalg.solve(information, score.T), "Unweighted": score @ score.T}
@@ -401,7 +416,8 @@ show.say(
 
 # %%
 pos, neg = (softmax(side * 0.01 * statistics @ direction) for side in (1, -1))
-quality, cosine = theory.subspace_quality(outcomes**3, pos, neg), abs(np.corrcoef(outcomes**3, score @ direction)[0, 1])
+quality = theory.subspace_quality(outcomes**3, pos, neg)
+cosine = abs(np.corrcoef(outcomes**3, score @ direction)[0, 1])
 tests = [agrees(r"Degrees from $f^*$ at the smallest $\theta_0$, and 0", fisher.angle[0], 0, 0.01)]
 tests += [agrees(r"Quality of one feature, and its correlation with $\theta_0 \cdot s$", quality, cosine, 1e-3)]
 statement = "For close classes of one family, the Fisher kernel is optimal, and a subspace's quality is the length of the score's projection on it."
@@ -424,19 +440,23 @@ chapter.claim("fisher-kernel", "Xu & Zheng, Fisher kernel", statement, tests)
 # %%
 def rate(kernel, x_train, x_test, y_train, y_test):
     """A row for each k. `miss` is SVC's training loss minus the formula's, in the soft regime."""
-    seen, unseen = theory.class_probabilities(y_train), theory.class_probabilities(y_test)
+    seen = theory.class_probabilities(y_train)
+    unseen = theory.class_probabilities(y_test)
     features = list(map(theory.eigenfunctions(kernel, x_train, y_train, max(p.ks)), (x_train, x_test)))
     for row in theory.quality_curve(kernel, (x_train, y_train), (x_test, y_test), p.ks).to_dict("records"):
         f_train, f_test = (f[:, : int(row["k"])] for f in features)
-        solved = solvers.by_svc(f_train, *seen, p.sample_penalty)
+        solved = solvers.SVM(f_train, *seen, p.sample_penalty).by_svc()
         if theory.soft_threshold(f_train, *seen) <= p.sample_penalty:
             row["miss"] = solved.loss - (1 - row["train_quality"] ** 2 / (2 * p.sample_penalty))
-        error = 1 - np.mean([sc.measures.accuracy(f_test[y_test == side] @ solved.weights, side) for side in (0, 1)])
-        yield row | {"loss": solvers.svm_loss(solved.weights, 0, f_test, *unseen, p.sample_penalty), "error": error}
+        decided = np.sign(f_test @ solved.weights)
+        error = 1 - np.mean([sc.measures.accuracy(decided[y_test == side], side) for side in (0, 1)])
+        loss = solvers.SVM(f_test, *unseen, p.sample_penalty).loss(solved.weights, offset=0)
+        yield row | {"loss": loss, "error": error}
 
 
 # %%
-(x, y), rows = getattr(datasets, f"load_{p.dataset}")(return_X_y=True), []
+(x, y) = getattr(datasets, f"load_{p.dataset}")(return_X_y=True)
+rows = []
 size = min(len(x) // 2, 300)
 with threadpool_limits(1):  # these matrices are small, and threads only get in each other's way
     for seed in range(p.seeds):
@@ -527,7 +547,8 @@ filters = {
     "Flow to $t/4$": theory.gradient_flow(time / 4),
     "Flow for ever": np.ones_like,
 }
-rows, z = [], tasks[0].latents.probe_grid()
+rows = []
+z = tasks[0].latents.probe_grid()
 for task in tasks:
     points, amplitudes = population(task, nodes=2)  # exact for a linear kernel
     operator = theory.Spectrum("linear", points)
@@ -535,7 +556,8 @@ for task in tasks:
         scores = operator.predict(z * amplitudes, weigh)
         found = {"reliance": sc.measures.reliance(scores, z), "angle": sc.measures.boundary_angle(scores, z)}
         rows.append({"ratio": task.ratio, "filter": name} | found)
-filtered, runs = pd.DataFrame(rows), networks.run()
+filtered = pd.DataFrame(rows)
+runs = networks.run()
 show.download(filtered, "subspace-filters")
 
 # %%

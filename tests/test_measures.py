@@ -1,8 +1,12 @@
+import warnings
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from torch import nn
 
 import shortcut as sc
 from shortcut.measures import accuracy, boundary_angle, interval, reliance
@@ -14,6 +18,7 @@ def test_reliance_of_simple_rules():
     assert reliance(GRID[:, 0], GRID) == 1
     assert reliance(GRID[:, 1], GRID) == -1
     assert reliance(np.ones(900), GRID) == 0
+    assert reliance(pd.Series(GRID[:, 0]), pd.DataFrame(GRID)) == 1
     assert reliance([1, 1, -1, 0], [[1, -1], [1, 1], [-1, 1], [1, -1]]) == 1
 
 
@@ -25,7 +30,8 @@ def test_angle_is_exact_for_a_linear_rule(degrees, predictivity, offset):
 
 
 def test_angle_still_moves_where_reliance_has_saturated():
-    first, second = GRID @ [-0.1, 1], GRID @ [-0.5, 1]
+    first = GRID @ [-0.1, 1]
+    second = GRID @ [-0.5, 1]
     assert reliance(first, GRID) == reliance(second, GRID) == -1
     assert boundary_angle(np.tanh(second), GRID) == pytest.approx(-26.57, abs=0.1)
     assert boundary_angle(np.tanh(first), GRID) == pytest.approx(-5.71, abs=0.1)
@@ -38,6 +44,53 @@ def test_angle_is_nan_without_a_boundary_or_with_binary_features():
 
 def test_accuracy():
     assert accuracy([0.3, -2, 1, -1], [1, -1, -1, -1]) == 0.75
+    assert accuracy([0.3, -2], 1) == 0.5
+
+
+@pytest.mark.parametrize(
+    "recode",
+    [lambda x: x > 0, lambda x: (x > 0).astype(int), lambda x: (x > 0).astype(float), lambda x: np.sign(x).tolist()],
+)
+def test_every_coding_of_two_classes_gives_the_same_measures(recode):
+    def measured(scores, z, labels, shortcut):
+        return [
+            reliance(scores, z),
+            sc.measures.absolute_reliance(scores, z),
+            accuracy(scores, labels),
+            *sc.measures.congruence(scores, z).values(),
+            *sc.measures.group_accuracies(scores, labels, shortcut),
+        ]
+
+    scores = GRID @ [2, 1]
+    given = (scores, GRID, GRID[:, 1], GRID[:, 0])
+    assert measured(*map(recode, given)) == measured(*given)
+    assert measured(scores[:, None], *given[1:]) == measured(*given)  # as a network returns them
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: reliance(GRID[:, 0], 1 + (GRID > 0)), "feature"),
+        (lambda: accuracy([-1, 1], [1, 2]), "labels must be"),
+        (lambda: sc.measures.groups([1, 2], [0, 1]), "labels must be"),
+    ],
+)
+def test_a_coding_that_would_be_misread_is_refused(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_a_score_of_nan_is_not_counted_as_a_class():
+    assert np.isnan(accuracy([np.nan, 1], [-1, 1]))
+
+
+def test_a_sweep_measures_a_network_whose_scores_only_look_like_probabilities():
+    model = sc.Network(
+        lambda shape: nn.Sequential(nn.Linear(shape[0], 1), nn.Sigmoid()), training=sc.Training(epochs=1)
+    )
+    with warnings.catch_warnings(action="ignore"):
+        runs = sc.sweep(sc.Vectors(train_size=64), sc.Balanced(model), seeds=1, workers=1)
+    assert runs.status.tolist() == ["ok"]
 
 
 def test_interval_is_students_and_skips_nan():

@@ -1,18 +1,20 @@
-"""Figures. Each function takes a table and optional axes, returns the figure, and leaves rcParams alone."""
+"""Figures from tables. Each function returns its figure, and leaves matplotlib's settings alone.
 
-from shortcut.plots.grids import heatmap, heatmaps, means
-from shortcut.plots.lines import curves
-from shortcut.plots.pairs import crosses
+A plot of runs never pools different settings: it refuses runs that share a seed and differ in a setting that it does
+not show. A run that has no value, as when it diverged, enters no mean, and the plot says so.
+"""
+
+from shortcut.plots.grids import heatmap, heatmaps
+from shortcut.plots.lines import curves, means
+from shortcut.plots.pairs import crosses, embedding  # noqa: F401
 from shortcut.plots.pictures import gallery
-from shortcut.plots.plane import boundaries, decisions, embedding, networks, points
+from shortcut.plots.plane import boundaries, decisions, networks, points
 from shortcut.plots.style import panels
 
 __all__ = [
     "boundaries",
-    "crosses",
     "curves",
     "decisions",
-    "embedding",
     "gallery",
     "heatmap",
     "heatmaps",

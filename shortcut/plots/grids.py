@@ -1,40 +1,30 @@
-"""A measure over the settings of a sweep, with its interval over seeds."""
+"""A measure over two settings, as a heat map."""
 
 import re
 from collections.abc import Sequence
-from typing import Any
-from weakref import WeakKeyDictionary
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.transforms import Bbox
 
-from shortcut import checks
-from shortcut.measures import interval
-from shortcut.plots.style import COLOURS, MARKERS, SMALL, WIDTH, canvas, label, panels, tick
+from shortcut.measures import Interval, interval
+from shortcut.plots.style import SMALL, WIDTH, canvas, label, panels, tick
+from shortcut.plots.tables import check_runs
 
-# Fixed, so that panels can be compared. Blue is towards the core and red towards the shortcut.
+# Colours, limits, and which limits a value can pass. They are fixed, so that panels can be compared.
+# Blue is towards the core and red towards the shortcut.
+RELIANCE = ("RdBu_r", -1, 1, "neither")
+ACCURACY = ("YlGnBu", 0.8, 1, "min")
 SCALES = {
-    "bias": ("RdBu_r", -1, 1),
-    "reliance": ("RdBu_r", -1, 1),
-    "optimal_reliance": ("RdBu_r", -1, 1),
-    "angle_bias": ("RdBu_r", -45, 45),
-    "train_accuracy": ("YlGnBu", 0.8, 1),
-    "val_accuracy": ("YlGnBu", 0.8, 1),
+    "bias": ("RdBu_r", -1, 1, "both"),
+    "angle_bias": ("RdBu_r", -45, 45, "both"),
+    "reliance": RELIANCE,
+    "optimal_reliance": RELIANCE,
+    "train_accuracy": ACCURACY,
+    "val_accuracy": ACCURACY,
 }
-MOST_LABELLED = 10  # cells along a side; past that, numbers would be too small to read
-_READOUTS: WeakKeyDictionary[Axes, list[tuple[int, int, str]]] = WeakKeyDictionary()
-
-
-def _one_run_per_seed(runs: pd.DataFrame, columns: list[str], measure: str) -> None:
-    if runs.empty:
-        raise ValueError("There are no runs to plot")
-    for name in (*columns, measure):
-        checks.choice("column", name, map(str, runs.columns))
-    if "seed" in runs and runs.duplicated(["seed", *columns]).any():
-        raise ValueError(f"Several runs share a seed and {columns}: select one value of each other setting")
 
 
 def heatmap(
@@ -45,41 +35,54 @@ def heatmap(
     ax: Axes | None = None,
     title: str = "",
 ) -> Figure:
-    """Each cell's mean, as a colour and a number. † marks a cell where some runs diverged, × where all did.
+    """Plot a measure's mean over seeds in each cell of a grid, as a colour and a number.
 
-    A grid too fine for numbers gets a colour bar instead. In the book, pointing at a cell gives its interval.
+    † marks a cell where some runs diverged or have no value, and × one where that is true of all. A grid with more
+    than ten cells a side has a colour bar in place of numbers. In the book, pointing at a cell gives its interval.
+
+    Args:
+        runs: a table from `sweep`, with one run for each seed in each cell.
+        x: the setting across.
+        y: the setting up.
+        measure: the column to plot.
+        ax: the axes to draw on. By default there is a new figure.
+        title: the text above the axes. By default it names the measure.
+
+    Example:
+        >>> import pandas as pd
+        >>> import shortcut as sc
+        >>> runs = pd.DataFrame({"width": [8, 8, 64, 64], "depth": [1, 4, 1, 4], "bias": [0.1, 0.5, 0.2, 0.7]})
+        >>> sc.plots.heatmap(runs, x="width", y="depth").savefig("bias.png")
     """
-    _one_run_per_seed(runs, [x, y], measure)
-    figure, ax = canvas(ax, title or label(measure))
-    columns, rows = sorted(runs[x].unique()), sorted(runs[y].unique())
-    cells = runs.groupby([y, x])
-    values = cells[measure].mean().unstack().reindex(index=rows, columns=columns).to_numpy(float)
-    colours, low, high = SCALES.get(measure, ("viridis", None, None))
-    mesh = ax.pcolormesh(np.ma.masked_invalid(values), cmap=colours, vmin=low, vmax=high)
-    is_labelled = max(values.shape) <= MOST_LABELLED
-    if not is_labelled:
-        beyond = "neither" if low is None or "reliance" in measure else "min" if "accuracy" in measure else "both"
+    check_runs(runs, [x, y], measure)
+    figure, ax = canvas(ax, title or label(measure), x, y)
+    across, columns = pd.factorize(runs[x], sort=True, use_na_sentinel=False)
+    up, rows = pd.factorize(runs[y], sort=True, use_na_sentinel=False)
+    cells = runs[measure].groupby([up, across])
+    colours, low, high, beyond = SCALES.get(measure, ("viridis", None, None, "neither"))
+    mesh = ax.pcolormesh(cells.mean().unstack().to_numpy(float), cmap=colours, vmin=low, vmax=high)
+    has_numbers = max(len(rows), len(columns)) <= 10
+    if not has_numbers:
         figure.colorbar(mesh, ax=ax, aspect=35, pad=0.015, extend=beyond).ax.tick_params(labelsize=SMALL)
-    # No wider than half a page, so that the numbers fit on a phone too.
+    # Type is sized for half a page at most, so that the numbers fit on a phone too.
     inches = min(ax.get_position().width * figure.get_figwidth() * 1.15, WIDTH / 2 - 0.7)
     size = min(12, 26 * inches / len(columns))
-    _READOUTS[ax] = []
-    for (row, column), cell in cells:
-        words = f"{x} {tick(column)}, {y} {tick(row)}: {measure} {_in_words(cell, measure)}".replace("_", " ")
-        across, up = columns.index(column), rows.index(row)
-        _READOUTS[ax].append((across, up, words.capitalize().replace("-", "−")))
-        if not is_labelled:
-            continue
-        mean = values[up, across]
-        diverged = "status" in cell and (cell["status"] == "diverged").any() and cell[measure].isna().any()
-        text, ink = "×" if diverged else "–", "black"
-        if np.isfinite(mean):
-            text = _short(mean, measure) + ("†" if diverged else "")
-            ink = "white" if np.dot(mesh.to_rgba(np.array([mean]))[0, :3], [0.3, 0.59, 0.11]) < 0.5 else "black"
-        ax.text(across + 0.5, up + 0.5, text, ha="center", va="center", fontsize=size, color=ink, in_layout=False)
-    ax.set_xticks(np.arange(len(columns)) + 0.5, map(tick, columns))
-    ax.set_yticks(np.arange(len(rows)) + 0.5, map(tick, rows))
-    ax.set(xlabel=label(x), ylabel=label(y), facecolor="0.8")
+    # The words for each cell stay with the axes, where the book finds them, in a copy of the figure too.
+    ax.readouts = {}  # type: ignore[attr-defined]
+    for (row, column), values in cells:
+        found = interval(values)
+        left_out = len(values) - found.n
+        place = f"{x} {tick(columns[column])}, {y} {tick(rows[row])}: {measure}".replace("_", " ").capitalize()
+        ax.readouts[column, row] = f"{place} {_in_words(found, left_out)}".replace("-", "−")  # type: ignore[attr-defined]
+        text = _number(found.mean, measure) if has_numbers else ""
+        if left_out:
+            text = f"{text}†" if found.known else "×"
+        brightness = np.dot(mesh.to_rgba(found.mean)[:3], [0.3, 0.59, 0.11])  # type: ignore[arg-type]
+        ink = "white" if found.known and brightness < 0.5 else "black"
+        ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", fontsize=size, color=ink, in_layout=False)
+    ax.set_xticks(np.arange(0.5, len(columns)), map(tick, columns))
+    ax.set_yticks(np.arange(0.5, len(rows)), map(tick, rows))
+    ax.set_facecolor("0.8")
     return figure
 
 
@@ -91,66 +94,51 @@ def heatmaps(
     y: str = "ratio",
     height: float = 3.6,
 ) -> Figure:
-    """A `heatmap` of each measure, for each group of runs that share a `title`.
+    """Plot a `heatmap` of each measure, for each group of runs that share a title.
 
-    The title is filled from a run's columns, as in "Depth {depth}".
+    Args:
+        runs: a table from `sweep`.
+        measures: the columns to plot.
+        title: a template that is filled from each run's columns, such as "Depth {depth}".
+        x: the setting across.
+        y: the setting up.
+        height: the height of a row of maps, in inches.
+
+    Example:
+        >>> import pandas as pd
+        >>> import shortcut as sc
+        >>> runs = pd.DataFrame({"shortcut_predictivity": 0.85, "ratio": 16, "depth": [1, 8], "bias": [0.1, 0.7]})
+        >>> [ax.get_title("left") for ax in sc.plots.heatmaps(runs, title="depth {depth}").axes]
+        ['Bias: depth 1', 'Bias: depth 8']
     """
-    groups = runs.groupby([[title.format(**run) for run in runs.to_dict("records")]], sort=False)
-    cells = [(name, part, measure) for (name,), part in groups for measure in measures]
-    figure, axes = panels(len(cells), height=height)
-    for ax, (name, part, measure) in zip(axes, cells, strict=True):
-        heatmap(part, x, y, measure, ax, f"{label(measure)}: {name}" if name else "")
+    titles = np.array([title.format(**run) for run in runs.to_dict("records")])
+    maps = [(*group, measure) for group in runs.groupby(titles, sort=False) for measure in measures]
+    figure, axes = panels(len(maps), height=height)
+    for ax, (name, rows, measure) in zip(axes, maps, strict=True):
+        heatmap(rows, x, y, measure, ax, f"{label(measure)}: {name}" if name else "")
     return figure
 
 
-def _short(mean: float, measure: str) -> str:
-    """In four characters, where that is possible."""
-    digits = 0 if "angle" in measure else 1 if round(mean, 2) <= -1 else 2
-    return re.sub(r"^(-?)0\.", r"\1.", f"{mean:z.{digits}f}").replace("-", "−")
+def _number(mean: float, measure: str) -> str:
+    """Write a mean in about four characters."""
+    if measure.endswith(("angle", "angle_bias")):
+        form = "z.0f"
+    elif measure not in SCALES:
+        form = "z.3g"  # its size is unknown, so fixed decimals could show every cell as zero
+    else:
+        form = "z.1f" if round(mean, 2) <= -1 else "z.2f"
+    return re.sub(r"^(-?)0\.", r"\1.", format(mean, form)).replace("-", "−")
 
 
-def _in_words(cell: pd.DataFrame, measure: str) -> str:
-    mean, low, high, count = interval(cell[measure])
-    diverged = int((cell["status"] == "diverged").sum()) if "status" in cell else 0
-    limits = f", 95% interval {low:z.3f} to {high:z.3f}" if count > 1 else ""
-    words = f"{mean:z.3f}{limits}, {count} {'seed' if count == 1 else 'seeds'}" if count else "has no value"
-    return words + (f" ({diverged} diverged)" if diverged else "")
+def _in_words(found: Interval, left_out: int) -> str:
+    words = "has no value"
+    if found.n == 1:
+        words = f"{found.mean:z.3f}, 1 seed"
+    elif found.n:
+        words = f"{found.mean:z.3f}, 95% interval {found.low:z.3f} to {found.high:z.3f}, {found.n} seeds"
+    return f"{words} ({left_out} diverged or gave no value)" if left_out else words
 
 
-def readouts(figure: Figure, original: Figure | None = None) -> list[dict[str, Any]]:
-    """Each heat map cell of a drawn figure in words, with its left, top, width and height as shares of the figure.
-
-    A copy of a figure takes the words from its `original`.
-    """
-    found = []
-    for ax, source in zip(figure.axes, (original or figure).axes, strict=True):
-        for column, row, text in _READOUTS.get(source, []):
-            box = Bbox.from_bounds(column, row, 1, 1).transformed(ax.transData - figure.transFigure)
-            found.append({"box": np.round([box.x0, 1 - box.y1, box.width, box.height], 4).tolist(), "text": text})
-    return found
-
-
-def means(
-    runs: pd.DataFrame, x: str, measure: str = "bias", by: str | None = None, ax: Axes | None = None, title: str = ""
-) -> Figure:
-    """The mean and 95% interval at each value of `x`, over faint single runs; a series for each of `by`."""
-    _one_run_per_seed(runs, [x, by] if by else [x], measure)
-    figure, ax = canvas(ax, title)
-    ordered = pd.api.types.is_numeric_dtype(runs[x])
-    levels = sorted(runs[x].unique()) if ordered else list(runs[x].unique())
-    series = list(runs.groupby(by, sort=False)) if by else [(None, runs)]
-    for index, (name, part) in enumerate(series):
-        colour, shift = COLOURS[index % len(COLOURS)], 0.3 * (index - (len(series) - 1) / 2) / len(series)
-        mean, low, high, _ = np.transpose([interval(part.loc[part[x] == v, measure]) for v in levels])
-        ax.plot([levels.index(v) + shift for v in part[x]], part[measure], ".", color=colour, alpha=0.25, ms=4)
-        style: dict[str, Any] = {"marker": MARKERS[index % len(MARKERS)], "ls": "-" if ordered else "none"}
-        spread = np.abs([mean - low, high - mean])
-        places = np.arange(len(levels)) + shift
-        ax.errorbar(places, mean, spread, **style, color=colour, ms=4, capsize=2, label=tick(name))
-    if measure.endswith("bias"):
-        ax.axhline(0, color="0.6", lw=0.8, zorder=0)
-    ax.set_xticks(range(len(levels)), map(tick, levels))
-    ax.set(xlabel=label(x), ylabel=label(measure), xlim=(-0.5, len(levels) - 0.5))
-    if by:
-        ax.legend(title=label(by), fontsize=SMALL, title_fontsize=SMALL, frameon=False)
-    return figure
+def readouts(figure: Figure, original: object = None) -> list[dict]:
+    """Moved to `shortcut.book.fitting`."""
+    return import_module("shortcut.book.fitting").readouts(figure)

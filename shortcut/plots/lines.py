@@ -1,15 +1,74 @@
-"""One quantity against another."""
+"""A measure against one setting, with its interval over seeds."""
 
-import numpy as np
+from collections.abc import Callable
+from itertools import cycle
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from shortcut.measures import interval
-from shortcut.plots.style import COLOURS, MARKERS, SMALL, canvas, label, tick
+from shortcut.plots.style import SMALL, STYLES, canvas, label, tick
+from shortcut.plots.tables import check_runs, intervals, note_left_out
 
-DASHES = ("-", "--", "-.", ":")
-MOST_MARKED = 15
+
+def _series(table: pd.DataFrame, x: str, y: str, by: str | None) -> list:
+    """Check a table, and return the name and the rows of each series."""
+    check_runs(table, [x, by] if by else [x], y)
+    return list(table.groupby(by, sort=False, dropna=False, observed=True)) if by else [(None, table)]
+
+
+def _set_log_scale(set_scale: Callable, values: pd.Series) -> None:
+    """Make an axis logarithmic, without hiding values such as epoch 0."""
+    if values.min() <= 0 < values.max():
+        set_scale("symlog", linthresh=values[values > 0].min())
+    elif values.min() > 0:
+        set_scale("log")
+
+
+def means(
+    runs: pd.DataFrame,
+    x: str,
+    measure: str = "bias",
+    by: str | None = None,
+    ax: Axes | None = None,
+    title: str = "",
+) -> Figure:
+    """Plot a measure's mean and 95% interval at each value of a setting, over faint marks for the single runs.
+
+    Args:
+        runs: a table from `sweep`, with one run for each seed at each value of `x` and `by`.
+        x: the setting. Its values are evenly spaced, and joined by a line if they are numbers.
+        measure: the column to plot.
+        by: a second setting, with a series for each of its values.
+        ax: the axes to draw on. By default there is a new figure.
+        title: the text above the axes.
+
+    Example:
+        >>> import pandas as pd
+        >>> import shortcut as sc
+        >>> runs = pd.DataFrame({"depth": [1, 1, 8, 8], "seed": [0, 1, 0, 1], "bias": [0.1, 0.2, 0.6, 0.8]})
+        >>> sc.plots.means(runs, "depth").savefig("bias.png")
+    """
+    series = _series(runs, x, measure, by)
+    figure, ax = canvas(ax, title, x, measure)
+    is_numeric = pd.api.types.is_numeric_dtype(runs[x])
+    _, levels = pd.factorize(runs[x], sort=is_numeric, use_na_sentinel=False)
+    line = "-" if is_numeric else "none"
+    for index, ((name, rows), style) in enumerate(zip(series, STYLES(), strict=False)):
+        shift = 0.3 * (index + 0.5) / len(series) - 0.15
+        places = levels.get_indexer(rows[x]) + shift
+        ax.plot(places, rows[measure], ".", color=style["color"], alpha=0.25, ms=4)
+        found = intervals(rows[measure], places)
+        half = (found.high - found.low) / 2
+        ax.errorbar(found.index, found["mean"], half, **style, ls=line, ms=4, capsize=2, label=tick(name))
+    if measure.endswith("bias"):
+        ax.axhline(0, color="0.6", lw=0.8, zorder=0)
+    ax.set_xticks(range(len(levels)), map(tick, levels))
+    ax.set_xlim(-0.5, len(levels) - 0.5)
+    note_left_out(ax, runs, measure)
+    if by:
+        ax.legend(title=label(by), fontsize=SMALL, title_fontsize=SMALL, frameon=False)
+    return figure
 
 
 def curves(
@@ -22,20 +81,37 @@ def curves(
     log: str = "",
     legend: bool = True,
 ) -> Figure:
-    """A line for each value of `by`. Repeats at one x give their mean and its 95% band.
+    """Plot one column against another as a line. Repeats at one x give their mean and its 95% band.
 
-    `log` names the logarithmic axes: "x", "y" or "xy".
+    Args:
+        table: any table. If it has a column `seed`, repeats must differ in it.
+        x: the column across.
+        y: the column up.
+        by: a column with a line for each of its values.
+        ax: the axes to draw on. By default there is a new figure.
+        title: the text above the axes.
+        log: the logarithmic axes: "x", "y" or "xy". One whose column reaches zero is linear near zero.
+        legend: whether a legend names the lines.
+
+    Example:
+        >>> import pandas as pd
+        >>> import shortcut as sc
+        >>> table = pd.DataFrame({"epoch": [1, 10, 100], "bias": [0.9, 0.6, 0.2]})
+        >>> sc.plots.curves(table, "epoch", "bias", log="x").savefig("bias.png")
     """
-    figure, ax = canvas(ax, title)
-    for index, (name, part) in enumerate(table.groupby(by, sort=False) if by else [(None, table)]):
-        groups = part.groupby(x)[y]
-        mean, low, high, _ = np.transpose([interval(values) for _, values in groups])
-        places, colour = sorted(groups.groups), COLOURS[index % len(COLOURS)]
-        marker = MARKERS[index % len(MARKERS)] if len(places) <= MOST_MARKED else ""
-        ax.plot(places, mean, color=colour, ls=DASHES[index % len(DASHES)], marker=marker, ms=3.5, label=tick(name))
-        ax.fill_between(places, low, high, color=colour, alpha=0.15, lw=0)
-    ax.set(xlabel=label(x), ylabel=label(y), **{f"{axis}scale": "log" for axis in log})
+    series = _series(table, x, y, by)
+    figure, ax = canvas(ax, title, x, y)
+    for (name, rows), style, line in zip(series, STYLES(), cycle(["-", "--", "-.", ":"]), strict=False):
+        found = intervals(rows[y], rows[x])
+        size = 3.5 if len(found) <= 15 else 0  # more marks would hide the line
+        ax.plot(found["mean"], **style, ls=line, ms=size, label=tick(name))
+        ax.fill_between(found.index, found.low, found.high, color=style["color"], alpha=0.15, lw=0)
+    if "x" in log:
+        _set_log_scale(ax.set_xscale, table[x])
+    if "y" in log:
+        _set_log_scale(ax.set_yscale, table[y])
+    note_left_out(ax, table, x, y)
     if by and legend:
-        title = label(by) if pd.api.types.is_numeric_dtype(table[by]) else ""  # words explain themselves
-        ax.legend(title=title, fontsize=SMALL, title_fontsize=SMALL, frameon=False)
+        heading = label(by) if pd.api.types.is_numeric_dtype(table[by]) else ""  # words explain themselves
+        ax.legend(title=heading, fontsize=SMALL, title_fontsize=SMALL, frameon=False)
     return figure

@@ -1,21 +1,12 @@
-"""Two measures of the same runs, against each other."""
+"""Moved to `shortcut.experiments`."""
 
-from itertools import cycle
-
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-
-from shortcut.measures import interval
-from shortcut.plots.style import COLOURS, MARKERS, canvas, label
+from importlib import import_module
+from typing import Any
 
 
-def crosses(table: pd.DataFrame, x: str, y: str, by: str, ax: Axes | None = None, title: str = "") -> Figure:
-    """For each value of `by`, the means of `x` and `y` with their 95% intervals."""
-    figure, ax = canvas(ax, title)
-    for (name, part), marker, colour in zip(table.groupby(by), cycle(MARKERS), cycle(COLOURS)):
-        across, up = interval(part[x]), interval(part[y])
-        spreads = {"xerr": across.high - across.mean, "yerr": up.high - up.mean}
-        ax.errorbar(across.mean, up.mean, **spreads, fmt=marker, color=colour, lw=1, label=label(str(name)))  # type: ignore[arg-type]
-    ax.set(xlabel=label(x), ylabel=label(y))
-    return figure
+def crosses(*arguments: Any) -> Any:
+    return import_module("shortcut.experiments.audit.crosses").crosses(*arguments)
+
+
+def embedding(ax: Any) -> Any:
+    return import_module("shortcut.experiments.generator.diagram").embedding_diagram(ax)

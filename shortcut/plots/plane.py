@@ -1,40 +1,78 @@
-"""Pictures of the latent plane, and of the way from it to an input."""
+"""Pictures of the latent plane, with the shortcut across and the core feature up."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, ListedColormap
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
-from shortcut.plots.style import NEGATIVE, POSITIVE, canvas, label, panels
+from shortcut import checks
+from shortcut.measures import signs
+from shortcut.plots.style import COLOURS, canvas, panels
+from shortcut.plots.tables import check_runs, note_left_out
 from shortcut.tasks.latents import LatentTask
 
-TINTS = ["#C2DDED", "white", "#F5D8C2"]
-FAINT, FADING = ListedColormap(TINTS), LinearSegmentedColormap.from_list("fading", TINTS)
+TINTS = LinearSegmentedColormap.from_list("tints", ["#C2DDED", "white", "#F5D8C2"], 255)
 
 
 def points(table: pd.DataFrame, x: str = "z_s", y: str = "z_c", ax: Axes | None = None, title: str = "") -> Figure:
-    """Examples, marked by their `label` of ±1."""
-    figure, ax = canvas(ax, title)
-    for value, colour, marker, name in ((1, POSITIVE, "o", "y = +1"), (-1, NEGATIVE, "^", "y = −1")):
-        part = table[table["label"] == value]
-        ax.plot(part[x], part[y], marker, color=colour, ms=2.5, mew=0, alpha=0.8, label=name)
-    ax.set(xlabel=label(x), ylabel=label(y))
+    """Plot examples, marked by their class.
+
+    Args:
+        table: a row for each example, with a column `label` of ±1, 0/1 or booleans.
+        x: the column across.
+        y: the column up.
+        ax: the axes to draw on. By default there is a new figure.
+        title: the text above the axes.
+
+    Example:
+        >>> import pandas as pd
+        >>> import shortcut as sc
+        >>> examples = pd.DataFrame({"z_s": [1.2, -0.7], "z_c": [0.9, -1.5], "label": [1, -1]})
+        >>> sc.plots.points(examples).savefig("examples.png")
+    """
+    labels = checks.labels("label", table["label"], len(table))
+    figure, ax = canvas(ax, title, x, y)
+    for value, colour, marker, name in (1, COLOURS[1], "o", "y = +1"), (-1, COLOURS[0], "^", "y = −1"):
+        rows = table[labels == value]
+        ax.plot(rows[x], rows[y], marker, color=colour, ms=2.5, mew=0, alpha=0.8, label=name)
     return figure
 
 
+def _shade(ax: Axes, latents: NDArray, values: NDArray) -> pd.DataFrame:
+    """Colour a grid of probes by values from −1 to 1, fix the axes' limits to it, and return it."""
+    shortcut, core = latents.T
+    grid = pd.Series(values, [core, shortcut], float).unstack()
+    ax.pcolormesh(grid.columns, grid.index, grid, cmap=TINTS, vmin=-1, vmax=1, rasterized=True)
+    ax.axis("tight")
+    return grid
+
+
 def decisions(
-    probes: pd.DataFrame, examples: pd.DataFrame | None = None, ax: Axes | None = None, title: str = ""
+    probes: pd.DataFrame,
+    examples: pd.DataFrame | None = None,
+    ax: Axes | None = None,
+    title: str = "",
 ) -> Figure:
-    """The sign of `decision` over a grid of `z_s` and `z_c`, under some examples."""
-    figure, ax = canvas(ax, title)
-    grid = probes.pivot(index="z_c", columns="z_s", values="decision").astype(float)
-    ax.pcolormesh(grid.columns, grid.index, np.sign(grid), cmap=FAINT, vmin=-1, vmax=1, rasterized=True)
-    ax.set(xlabel=label("z_s"), ylabel=label("z_c"))
-    ax.autoscale_view()
-    ax.set_autoscale_on(False)
+    """Shade the latent plane by a classifier's decisions.
+
+    Args:
+        probes: a grid of `z_s` and `z_c`, with the score at each point in a column `decision`.
+        examples: a table for `points`, which is drawn on top.
+        ax: the axes to draw on. By default there is a new figure.
+        title: the text above the axes.
+
+    Example:
+        >>> import pandas as pd
+        >>> import shortcut as sc
+        >>> probes = pd.DataFrame(sc.Vectors().latents.probe_grid(), columns=["z_s", "z_c"])
+        >>> sc.plots.decisions(probes.assign(decision=probes.z_s + probes.z_c)).savefig("decisions.png")
+    """
+    figure, ax = canvas(ax, title, "z_s", "z_c")
+    _shade(ax, probes[["z_s", "z_c"]].to_numpy(), signs(probes["decision"]))
     return figure if examples is None else points(examples, ax=ax, title=title)
 
 
@@ -45,59 +83,79 @@ def networks(
     examples: pd.DataFrame | None = None,
     axes: Sequence[Axes] | None = None,
 ) -> Figure:
-    """A panel for each run: its `decisions` on the task's probes, its bias, and the Bayes boundary, dashed.
+    """Plot a panel for each run, with its decisions, its bias, and the Bayes classifier's boundary as a dashed line.
 
-    `title` is filled from the run's columns, as in "Ratio {ratio:g}".
+    Args:
+        runs: a table from `sweep(..., decisions=True)`.
+        task: the runs' task. They may differ from it in amplification, but not in predictivity or correlation.
+        title: a template that is filled from each run's columns, such as "Ratio {ratio:g}".
+        examples: a table for `points`, which is drawn on top.
+        axes: one for each run. By default there is a new figure.
+
+    Example:
+        >>> import pandas as pd
+        >>> import shortcut as sc
+        >>> task = sc.Vectors()
+        >>> z = task.latents.probe_grid()
+        >>> runs = pd.DataFrame([{"learner": "Shortcut only", "status": "ok", "bias": 1.69, "decisions": z[:, 0]}])
+        >>> sc.plots.networks(runs, task).savefig("networks.png")
     """
     if runs.empty or "decisions" not in runs:
         raise ValueError("There are no decisions to plot. Sweep with decisions=True.")
+    shared = {
+        "shortcut_predictivity": task.shortcut.predictivity,
+        "core_predictivity": task.core.predictivity,
+        "correlation": task.correlation,
+    }
+    for name, value in shared.items():
+        if not np.allclose(runs.get(name, value), value):
+            raise ValueError(f"Some runs do not have the task's {name} of {value}, so they have other probes")
     probes = pd.DataFrame(task.latents.probe_grid(), columns=["z_s", "z_c"])
-    shortcut_weight, core_weight = task.latents.bayes_weights()
-    axes = panels(len(runs), columns=3, height=2.7)[1] if axes is None else axes
+    shortcut, core = task.latents.bayes_weights()
+    if axes is None:
+        _, axes = panels(len(runs), columns=3, height=2.7)
     for ax, run in zip(axes, runs.to_dict("records"), strict=True):
-        result = f"bias {run['bias']:z.2f}" if run["status"] == "ok" else "diverged"
+        result = f"bias {run['bias']:z.2f}" if run["status"] == "ok" else run["status"]
         figure = decisions(probes.assign(decision=run["decisions"]), examples, ax, f"{title.format(**run)}: {result}")
-        ax.axline((0, 0), (core_weight, -shortcut_weight), color="black", ls="--", lw=1)
+        ax.axline((0, 0), (core, -shortcut), color="black", ls="--", lw=1)
         ax.set_box_aspect(1)
     return figure
 
 
 def boundaries(
-    latents: np.ndarray, runs: pd.DataFrame, bayes_weights: np.ndarray, ax: Axes | None = None, title: str = ""
+    latents: NDArray,
+    runs: pd.DataFrame,
+    bayes_weights: NDArray,
+    ax: Axes | None = None,
+    title: str = "",
 ) -> Figure:
-    """The share of runs whose `decisions` are +1 at each probe, their majority's boundary, and the Bayes one."""
-    figure, ax = canvas(ax, title)
+    """Shade the latent plane by the seeds' mean decision, under their majority's boundary and the Bayes classifier's.
+
+    Args:
+        latents: the probes, from the task's `latents.probe_grid()`.
+        runs: the seeds of one setting, from `sweep(..., decisions=True)`.
+        bayes_weights: the weights from the task's `latents.bayes_weights()`.
+        ax: the axes to draw on. By default there is a new figure.
+        title: the text above the axes.
+
+    Example:
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> import shortcut as sc
+        >>> latents = sc.Vectors().latents
+        >>> z = latents.probe_grid()
+        >>> runs = pd.DataFrame({"decisions": [np.sign(z @ [1, weight]) for weight in (0.5, 1, 2)]})
+        >>> sc.plots.boundaries(z, runs, latents.bayes_weights()).savefig("boundaries.png")
+    """
+    check_runs(runs, [], "decisions")
+    figure, ax = canvas(ax, title, "z_s", "z_c")
     finished = runs["decisions"].dropna()
-    votes = np.mean(list(finished), axis=0) if len(finished) else 0.0
-    grid = pd.DataFrame(latents, columns=["z_s", "z_c"]).assign(vote=votes).pivot(index="z_c", columns="z_s")["vote"]
-    (left, bottom), (right, top) = latents.min(axis=0), latents.max(axis=0)
-    extent = (left, right, bottom, top)
-    ax.imshow(grid, FADING, vmin=-1, vmax=1, origin="lower", extent=extent, aspect="auto", interpolation="none")
-    if np.min(votes) < 0 < np.max(votes):
-        ax.contour(grid, [0], colors="black", linewidths=1.6, origin="lower", extent=extent)
-    ax.plot([], [], color="black", lw=1.6, label="Networks" if len(finished) else "Every network diverged")
-    ax.axline((0, 0), (bayes_weights[1], -bayes_weights[0]), color="#009E73", ls="--", lw=2, label="Bayes classifier")
-    ax.set(xlabel=label("z_s"), ylabel=label("z_c"), xlim=extent[:2], ylim=extent[2:])
-    return figure
-
-
-def embedding(ax: Axes | None = None, title: str = "") -> Figure:
-    """A diagram of the vector task's embedding. Dashed boxes are optional."""
-    figure, ax = canvas(ax, title)
-
-    def node(x: float, y: float, text: str, colour: str = "black", line: str = "-") -> object:
-        frame = {"boxstyle": "round,pad=0.45", "fc": "white", "ec": colour, "ls": line}
-        return ax.text(x, y, text, ha="center", va="center", fontsize=10, bbox=frame)
-
-    total = node(0.92, 0.5, "Input\n$x = e'_s + e'_c$")
-    for y, i, name, colour in ((0.78, "s", "Shortcut", "#CC79A7"), (0.22, "c", "Core", "#009E73")):
-        chain = [
-            node(0.06, y, f"{name}\n$z_{i}$", colour),
-            node(0.32, y, f"Amplify\n$e_{i} = \\alpha_{i} z_{i} w_{i}$", colour),
-            node(0.63, y, f"Nest: $\\eta_{i}$ times,\nrotate, then tanh", colour, "--"),
-        ]
-        for start, end in zip(chain, [*chain[1:], total], strict=True):
-            arrow = {"arrowstyle": "->", "color": "0.3", "shrinkA": 7, "shrinkB": 7}
-            ax.annotate("", (0, 0.5), (1, 0.5), xycoords=end, textcoords=start, arrowprops=arrow)  # type: ignore[arg-type]
-    ax.set_axis_off()
+    note_left_out(ax, runs, "decisions")
+    votes = np.mean(list(finished) or [0], axis=0)
+    grid = _shade(ax, latents, votes)
+    if votes.min() < 0 < votes.max():
+        ax.contour(grid.columns, grid.index, grid, [0], colors="black", linewidths=1.6)
+    ax.plot([], [], color="black", lw=1.6, label="Networks")  # a contour has no entry in a legend
+    shortcut, core = bayes_weights
+    ax.axline((0, 0), (core, -shortcut), color=COLOURS[2], ls="--", lw=2, label="Bayes classifier")
     return figure

@@ -1,17 +1,17 @@
-"""One look for all figures."""
+"""One look for all figures: their colours, sizes, labels and panels."""
 
 import re
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
-MARKERS = "osD^vP*X"
-NEGATIVE, POSITIVE = COLOURS[:2]
+STYLES = plt.cycler(color=COLOURS, marker=list("osD^vP*X"))  # one for each series
 WIDTH = 8.0  # inches, so that type is one size on every page
 SMALL = 9  # points, for ticks and legends
 PANEL = "<panel>"  # marks the axes that `fitting` may rearrange
@@ -36,44 +36,52 @@ NAMES = {"relu": "ReLU", "gelu": "GELU", "ntk": "NTK", "rbf": "RBF", "arccos": "
 
 
 def label(column: str) -> str:
-    """The axis label for a column."""
+    """Return the axis label for a column."""
     return LABELS.get(column, column[:1].upper() + column[1:].replace("_", " "))
 
 
 def tick(value: object) -> str:
-    """A setting's value, as short as it can be."""
+    """Return a setting's value in the fewest characters."""
+    if pd.isna(value):
+        return "none"
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:g}"
-    return spelt(str(value))
+    return f"{value:g}" if isinstance(value, float) else spelt(str(value))
 
 
 def spelt(text: str) -> str:
-    """With the names of activations and kernels as they are printed, and not as they are typed."""
+    """Return a text with the names of activations and kernels as they are printed, such as ReLU for `relu`."""
     return re.sub(r"(?<![\\\w])[a-z]+\b", lambda word: NAMES.get(word[0], word[0]), text)
 
 
 def panels(count: int = 1, columns: int = 2, height: float = 3.5, **options: Any) -> tuple[Figure, list[Axes]]:
-    """A page-wide figure of `count` axes, in rows that are `height` inches high."""
+    """Return a figure as wide as a page, and a list of its axes.
+
+    Args:
+        count: the number of axes.
+        columns: how many stand in a row.
+        height: the height of a row, in inches.
+        **options: further arguments of `matplotlib.pyplot.subplots`, such as `sharey=True`.
+
+    Example:
+        >>> import shortcut as sc
+        >>> figure, (left, right) = sc.plots.panels(2, sharey=True)
+    """
     columns = min(columns, count)
     rows = -(-count // columns)
-    figure, grid = plt.subplots(
-        rows, columns, figsize=(WIDTH, rows * height), layout="constrained", squeeze=False, **options
-    )
-    for ax in grid.flat:
+    figure, _ = plt.subplots(rows, columns, figsize=(WIDTH, rows * height), layout="constrained", **options)
+    for spare in figure.axes[count:]:
+        spare.remove()
+    for ax in figure.axes:
         ax.spines[["top", "right"]].set_visible(False)
         ax.tick_params(which="both", labelsize=SMALL)
         ax.set_label(PANEL)
-    for spare in grid.flat[count:]:
-        spare.remove()
-    return figure, list(grid.flat[:count])
+    return figure, figure.axes
 
 
-def canvas(ax: Axes | None, title: str = "") -> tuple[Figure, Axes]:
-    """The given axes and their figure, or new ones."""
+def canvas(ax: Axes | None, title: str, x: str, y: str) -> tuple[Any, Axes]:
+    """Return the given axes or new ones, after their figure. They get a title, and the labels of two columns."""
     ax = ax or panels(height=4.2)[1][0]
     ax.set_title(spelt(title), fontsize=10, loc="left")
-    figure = ax.get_figure(root=True)
-    assert figure is not None
-    return figure, ax
+    ax.set(xlabel=label(x), ylabel=label(y))
+    return ax.get_figure(root=True), ax

@@ -1,6 +1,7 @@
-"""Four kernels of the form k(x, x') = ‖x‖ ‖x'‖ h, with the profile h derived by sympy.
+"""How each kernel is derived (Hermann et al., Eqs. 2–4 and Appendix D).
 
-A profile is written in the angle θ between x and x', where it is smooth. The paper's u is cos θ.
+Each has the form k(x, x') = ‖x‖ ‖x'‖ h. Sympy derives the *profile* h as a function of the angle θ between x and x',
+in which it is smooth. The paper writes it in u = cos θ.
 """
 
 from functools import cache
@@ -12,38 +13,58 @@ from shortcut import checks
 
 KERNELS = ("linear", "quadratic", "arccos", "ntk")
 THETA = sp.Symbol("theta", nonnegative=True)
+COSINE = sp.cos(THETA)
+QUADRATIC_SHAPE = (1 + COSINE) ** 2
+
+
+def profile(kernel: str) -> sp.Expr:
+    """Return a kernel's profile h, as a sympy expression in the angle θ. The paper's u is cos θ.
+
+    Args:
+        kernel: one of four names.
+
+            - "linear", the kernel of a linear network: h = u.
+            - "arccos", that of a ReLU layer whose readout alone is trained (Eq. 3): h = (sin θ + (π − θ) u) / π.
+            - "ntk", the tangent kernel of that layer with no biases. The first layer's weights add u dh/du.
+            - "quadratic", the paper's approximation to "arccos" (Appendix D): h = a* (1 + u)².
+
+    Example:
+        >>> import shortcut as sc
+        >>> sc.theory.profile("arccos").expand()
+        -theta*cos(theta)/pi + sin(theta)/pi + cos(theta)
+    """
+    match checks.choice("kernel", kernel, KERNELS):
+        case "linear":
+            return COSINE
+        case "arccos":
+            return arc_cosine()
+        case "ntk":
+            return arc_cosine() + COSINE * active_share()
+    return best_quadratic().coefficient * QUADRATIC_SHAPE
+
+
+@cache
+def arc_cosine() -> sp.Expr:
+    """Derive h = 2 E[relu(w·x) relu(w·x')] for unit inputs and standard Gaussian weights w.
+
+    Only the part of w in the inputs' plane matters. In polar coordinates (r, φ), the two units give r cos φ and
+    r cos(φ − θ), and both are on in the wedge θ − π/2 < φ < π/2. The integral splits into one over r and one over φ.
+    """
+    r, phi = sp.symbols("r phi", positive=True)
+    radial = sp.integrate(r**3 * sp.exp(-(r**2) / 2), (r, 0, sp.oo)) / (2 * sp.pi)
+    product = sp.expand(sp.cos(phi) * sp.cos(phi - THETA), trig=True)
+    angular = sp.integrate(product, (phi, THETA - sp.pi / 2, sp.pi / 2))
+    return sp.simplify(2 * radial * angular)
 
 
 @cache
 def active_share() -> sp.Expr:
-    """Twice the chance that a random ReLU unit is on for both inputs: dh/du of the arc-cosine kernel."""
-    return sp.simplify(-sp.diff(profile("arccos"), THETA) / sp.sin(THETA))
-
-
-@cache
-def _arc_cosine() -> sp.Expr:
-    """2 E[relu(w·x) relu(w·x')] for unit x, x' and Gaussian w, over the wedge where both units are on."""
-    radius, phi = sp.symbols("r phi", positive=True)
-    radial = sp.integrate(radius**3 * sp.exp(-(radius**2) / 2), (radius, 0, sp.oo)) / (2 * sp.pi)
-    product = sp.expand(sp.cos(phi) * sp.expand_trig(sp.cos(phi - THETA)))
-    return sp.simplify(2 * radial * sp.integrate(product, (phi, THETA - sp.pi / 2, sp.pi / 2)))
-
-
-def inner(first: sp.Expr, second: sp.Expr) -> sp.Expr:
-    """The integral of a product of two profiles over u from −1 to 1."""
-    # As exponentials the integrand is a sum of θⁿ exp(ikθ), which sympy does at once.
-    integrand = sp.expand((first * second * sp.sin(THETA)).rewrite(sp.exp))
-    terms = (term.as_independent(THETA, as_Add=False) for term in sp.Add.make_args(integrand))
-    return sp.expand(sum(factor * _over_half_turn(rest) for factor, rest in terms))
-
-
-@cache
-def _over_half_turn(term: sp.Expr) -> sp.Expr:
-    return sp.integrate(term, (THETA, 0, sp.pi))
+    """Derive dh/du of the arc-cosine kernel, which is twice the chance that a random unit is on for both inputs."""
+    return sp.simplify(arc_cosine().diff(THETA) / COSINE.diff(THETA))
 
 
 class Quadratic(NamedTuple):
-    """The a that brings a (1 + u)² nearest to the arc-cosine profile, and the squared error left."""
+    """The coefficient a* of the best quadratic, and the squared error that it leaves."""
 
     coefficient: sp.Expr
     error: sp.Expr
@@ -51,17 +72,29 @@ class Quadratic(NamedTuple):
 
 @cache
 def best_quadratic() -> Quadratic:
-    """The least-squares fit of Appendix D."""
-    target, shape = _arc_cosine(), (1 + sp.cos(THETA)) ** 2
-    coefficient = inner(target, shape) / inner(shape, shape)
-    return Quadratic(coefficient, inner(target, target) - coefficient * inner(target, shape))
+    """Return the `coefficient` a* that brings a (1 + u)² nearest to the arc-cosine profile, and its squared `error`.
+
+    This is the least-squares fit of Appendix D, over u from −1 to 1. Both numbers are exact.
+
+    Example:
+        >>> import shortcut as sc
+        >>> round(float(sc.theory.best_quadratic().coefficient), 4)
+        0.2653
+    """
+    target = arc_cosine()
+    overlap = inner(target, QUADRATIC_SHAPE)
+    coefficient = overlap / inner(QUADRATIC_SHAPE, QUADRATIC_SHAPE)
+    return Quadratic(coefficient, inner(target, target) - coefficient * overlap)
 
 
-def profile(kernel: str) -> sp.Expr:
-    """h as an expression in `THETA`. "ntk" is that of one hidden ReLU layer with no biases."""
-    if checks.choice("kernel", kernel, KERNELS) == "linear":
-        return sp.cos(THETA)
-    if kernel == "quadratic":
-        return best_quadratic().coefficient * (1 + sp.cos(THETA)) ** 2
-    # The readout's weights give the arc-cosine kernel, and the first layer's add the second term.
-    return _arc_cosine() + (sp.cos(THETA) * active_share() if kernel == "ntk" else 0)
+def inner(first: sp.Expr, second: sp.Expr) -> sp.Expr:
+    """Integrate the product of two profiles over u from −1 to 1."""
+    # As exponentials, the integrand is a sum of multiples of θⁿ exp(ikθ), which sympy integrates quickly.
+    integrand = sp.expand((first * second * sp.sin(THETA)).rewrite(sp.exp))
+    terms = integrand.as_coefficients_dict(THETA)
+    return sp.expand(sum(factor * _over_half_turn(term) for term, factor in terms.items()))
+
+
+@cache
+def _over_half_turn(term: sp.Expr) -> sp.Expr:
+    return sp.integrate(term, (THETA, 0, sp.pi))

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import shortcut as sc
-from shortcut.experiments.forecast.draws import Ranges, Recipes, calibration, runs_of, seeds_of
+from shortcut.experiments.forecast.draws import Ranges, Recipes, calibration, seeds_of
 from shortcut.experiments.forecast.interpolation import interpolate
 from shortcut.runs.store import columns
 
@@ -23,8 +23,10 @@ def loud(amplification, **changes):
     ("activation", "depth", "amplification"), [("relu", 8, 6.4), ("tanh", 1, 3.2), ("linear", 1, 1.6)]
 )
 def test_it_is_near_the_recorded_runs(root, activation, depth, amplification):
-    task, model = loud(amplification), sc.MLP(depth, activation=activation)
-    runs, ours = sc.sweep(task, model, recorded=root / "book/runs"), sc.forecast(task, model)
+    task = loud(amplification)
+    model = sc.MLP(depth, activation=activation)
+    runs = sc.sweep(task, model, recorded=root / "book/runs")
+    ours = sc.forecast(task, model)
     assert ours.bias == pytest.approx(runs.bias.mean(), abs=0.2)
     assert ours.optimal_reliance == pytest.approx(runs.optimal_reliance.mean(), abs=0.03)
     assert ours.bias == ours.reliance - ours.optimal_reliance
@@ -34,8 +36,11 @@ def test_it_is_near_the_recorded_runs(root, activation, depth, amplification):
 
 @pytest.mark.parametrize(("amplification", "diverges"), [(3.2, False), (9, True)])
 def test_divergence_agrees_with_training(amplification, diverges):
-    task, model = loud(amplification), sc.MLP(1, 64, "linear", sc.Training(epochs=2))
-    assert sc.forecast(task, model).diverges is diverges
+    task = loud(amplification)
+    model = sc.MLP(1, 64, "linear", sc.Training(epochs=2))
+    ours = sc.forecast(task, model, extrapolate=True)
+    assert ours.diverges is diverges
+    assert np.isnan([ours.reliance, ours.bias]).tolist() == [diverges] * 2
     assert list(sc.sweep(task, model, seeds=2, workers=1).status == "diverged") == [diverges] * 2
 
 
@@ -49,15 +54,20 @@ def test_divergence_agrees_with_training(amplification, diverges):
         (sc.Vectors(core=sc.Feature(nesting=1)), sc.MLP(), "nesting"),
         (sc.Vectors(gain=100), sc.MLP(), "gain"),
         (sc.Vectors(correlation=-0.95), sc.MLP(), "correlation"),
-        (sc.Vectors(train_size=20), sc.MLP(), "training examples"),
+        (sc.Vectors(train_size=20), sc.MLP(), "train_size"),
         (loud(1e6), sc.MLP(), "amplification"),
         (sc.Vectors(), sc.MLP(activation="gelu"), "gelu"),
-        (sc.Vectors(), sc.MLP(depth=0), "depth 0"),
+        (sc.Vectors(), sc.MLP(depth=0), "depth"),
         (sc.Vectors(), sc.MLP(width=4), "width"),
         (sc.Vectors(), sc.MLP(training=sc.Training(optimizer="adam")), "adam"),
         (sc.Vectors(), sc.MLP(training=sc.Training(loss="cross_entropy")), "cross_entropy"),
-        (sc.Vectors(), sc.MLP(training=sc.Training(weight_decay=0.1)), "weight decay"),
-        (sc.Vectors(), sc.MLP(training=sc.Training(learning_rate=50)), "learning rate"),
+        (sc.Vectors(), sc.MLP(training=sc.Training(weight_decay=0.1)), "weight_decay"),
+        (sc.Vectors(), sc.MLP(training=sc.Training(learning_rate=50)), "learning_rate"),
+        (sc.Vectors(noise=0.1), sc.MLP(), "noise"),
+        (sc.Vectors(), sc.MLP(norm="layer"), "norm"),
+        (sc.Vectors(), sc.MLP(bias=False), "bias"),
+        (sc.Vectors(), sc.MLP(training=sc.Training(momentum=0.9)), "momentum"),
+        (sc.Vectors(), sc.MLP(training=sc.Training(schedule="cosine")), "schedule"),
     ],
 )
 def test_what_it_does_not_cover_gets_a_reason(task, model, words):
@@ -66,10 +76,12 @@ def test_what_it_does_not_cover_gets_a_reason(task, model, words):
 
 
 @pytest.mark.parametrize("activation", ["linear", "relu", "tanh"])
-@pytest.mark.parametrize("training", [sc.Training(learning_rate=1e-8, epochs=1), sc.Training(batch_size=5000)])
-def test_far_from_its_calibration_it_gives_a_reliance_and_says_so(activation, training):
+@pytest.mark.parametrize(
+    "training", [sc.Training(learning_rate=1e-8, epochs=1), sc.Training(learning_rate=1e-6, batch_size=5000)]
+)
+def test_far_from_its_calibration_it_gives_a_reliance_on_request(activation, training):
     task = sc.Vectors(sc.Feature(0.999, 100), sc.Feature(0.51, 0.001), correlation=-0.5)
-    ours = sc.forecast(task, sc.MLP(3, 16, activation, training))
+    ours = sc.forecast(task, sc.MLP(3, 16, activation, training), extrapolate=True)
     assert -1 <= ours.reliance <= 1
     assert {"ratio", "width", "correlation"} <= set(ours.extrapolated)
     assert "depth" not in ours.extrapolated
@@ -96,18 +108,13 @@ def test_draws_fill_their_ranges_repeat_and_differ_by_purpose():
         replace(Ranges(), ratio_range=(64, 1))
 
 
-def test_only_settings_of_one_group_share_seeds():
-    seeds = np.reshape([run.seed for run in runs_of(Ranges().draw(4, "one", *BASE), 3, group=2)], (4, 3))
-    assert (seeds[::2] == seeds[1::2]).all()
-    assert len(set(seeds.flat)) == 6
-
-
 def test_interpolation_finds_a_smooth_rule_in_noise_and_knows_nothing_of_an_unseen_activation():
     def table(settings):
         rows = pd.DataFrame([columns.settings(task) | columns.settings(model) for task, model, *_ in settings])
         return rows.assign(optimal_reliance=-0.5, bias=0.5 + 0.4 * np.tanh(np.log(rows.shortcut_amplification)))
 
-    known, wanted = table(calibration(30)).query("activation != 'tanh'"), table(Ranges().draw(30, "one", *BASE))
+    known = table(calibration(30)).query("activation != 'tanh'")
+    wanted = table(Ranges().draw(30, "one", *BASE))
     noisy = known.assign(bias=known.bias + np.random.default_rng(0).normal(0, 0.1, len(known)))
     error = (interpolate(noisy, wanted) - wanted.bias).abs()
     assert list(error.isna()) == list(wanted.activation == "tanh")
@@ -133,4 +140,18 @@ def test_recipes_fill_their_ranges_and_the_forecast_knows_them():
     assert {model.training.batch_size for _, model in varied} == {32, 64, 128, 256}
     assert all(25 <= m.training.epochs <= 200 and 0.0025 <= m.training.learning_rate <= 0.02 for _, m in varied)
     assert sc.forecast(*varied[0]).extrapolated == ()
-    assert sc.forecast(sc.Vectors(), sc.MLP(training=sc.Training(epochs=400))).extrapolated == ("epochs",)
+
+
+@pytest.mark.parametrize(
+    ("task", "training", "setting"),
+    [
+        (sc.Vectors(), sc.Training(epochs=400), "epochs"),
+        (sc.Vectors(train_size=256), sc.Training(), "train_size"),
+        (sc.Vectors(), sc.Training(batch_size=123), "last_batch_size"),  # of 2 rows
+    ],
+)
+def test_where_its_error_was_not_measured_it_gives_no_bias_and_names_the_setting(task, training, setting):
+    with pytest.warns(UserWarning, match=setting):
+        ours = sc.forecast(task, sc.MLP(2, training=training))
+    assert ours.extrapolated == (setting,)
+    assert np.isnan([ours.reliance, ours.bias]).all()

@@ -3,10 +3,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import shortcut as sc
 from shortcut import plots
-from shortcut.plots import fitting
-from shortcut.plots.grids import readouts
+from shortcut.book import fitting
+from shortcut.book.fitting import readouts
 
+GRID = sc.Vectors().latents.probe_grid()
 RUNS = pd.DataFrame(
     [
         (1, 0.8, 0, 0.1, "ok"), (1, 0.8, 1, 0.3, "ok"),
@@ -49,7 +51,7 @@ def test_a_phone_gets_one_panel_a_row_each_with_its_axis_and_the_original_is_lef
     assert upper.get_position().y0 > lower.get_position().y1
     assert lower.get_ylabel() == upper.get_ylabel() != ""
     assert [text.get_text() for text in lower.get_yticklabels()] == ["1", "4"]
-    cells = readouts(narrow, figure)
+    cells = readouts(narrow)
     assert [cell["text"] for cell in cells] == [cell["text"] for cell in readouts(figure)]
     assert cells[0]["box"][0] == cells[4]["box"][0]
 
@@ -61,7 +63,8 @@ def test_on_a_phone_no_legend_covers_the_data_and_no_text_overlaps_or_is_cut_off
     fitting.for_page(narrow)
     narrow.draw_without_rendering()
     (ax,) = narrow.axes
-    legend, whole = ax.get_legend().get_window_extent(), ax.get_tightbbox()
+    legend = ax.get_legend().get_window_extent()
+    whole = ax.get_tightbbox()
     assert len(ax.get_legend().texts) == 5
     assert ax.bbox.y1 <= legend.y0 < legend.y1 < whole.y1 <= narrow.bbox.y1
     assert 0 <= whole.x0 < whole.x1 <= narrow.bbox.x1
@@ -75,9 +78,66 @@ def test_a_figure_that_was_laid_out_by_hand_is_left_as_it_is():
     assert fitting.for_phone(figure) is fitting.for_phone(plt.subplots()[0]) is None
 
 
-def test_plots_refuse_to_pool_different_settings():
+@pytest.mark.parametrize(
+    "plot",
+    [
+        lambda runs: plots.means(runs, "ratio"),
+        lambda runs: plots.curves(runs, "ratio", "bias"),
+        lambda runs: plots.heatmap(runs.assign(depth=1), x="depth"),
+        lambda runs: plots.boundaries(GRID, runs.assign(decisions=[np.ones(900)] * len(runs)), [0, 1]),
+    ],
+)
+def test_plots_refuse_to_pool_different_settings(plot):
     with pytest.raises(ValueError, match="share a seed"):
-        plots.means(RUNS, "ratio")
+        plot(RUNS)
+
+
+def test_networks_are_not_drawn_over_the_probes_of_another_task():
+    runs = RUNS.assign(decisions=[np.ones(900)] * len(RUNS))
+    task = sc.Vectors(sc.Feature(0.8))
+    assert len(plots.networks(runs[:2], task, "").axes) == 2
+    with pytest.raises(ValueError, match="shortcut_predictivity"):
+        plots.networks(runs, task, "")
+
+
+@pytest.mark.parametrize("values", [[None, "layer"], [np.nan, 100.0]])
+def test_a_setting_of_none_is_plotted_like_any_other(values):
+    runs = pd.DataFrame({"norm": values, "ratio": 1, "seed": 0, "bias": [0.7, 0.2]})
+    for figure in (plots.means(runs, "ratio", by="norm"), plots.curves(runs, "ratio", "bias", by="norm")):
+        assert figure.axes[0].get_legend().texts[0].get_text() == "none"
+    ax = plots.means(runs, "norm").axes[0]
+    ticks = [text.get_text() for text in ax.get_xticklabels()]
+    assert dict(ax.containers[0][0].get_xydata())[ticks.index("none")] == 0.7
+    ax = plots.heatmap(runs, x="norm").axes[0]
+    assert {tick.get_text(): text.get_text() for tick, text in zip(ax.get_xticklabels(), ax.texts, strict=True)}[
+        "none"
+    ] == ".70"
+
+
+@pytest.mark.parametrize("plot", [plots.means, plots.curves])
+def test_runs_without_a_value_are_counted_on_the_plot(plot):
+    (note,) = plot(RUNS, "ratio", "bias", "shortcut_predictivity").axes[0].texts
+    assert note.get_text().startswith("3 of 8")
+    assert not plot(RUNS.dropna(), "ratio", "bias", "shortcut_predictivity").axes[0].texts
+
+
+def test_a_logarithmic_axis_keeps_epoch_zero_in_view():
+    table = pd.DataFrame({"epoch": [0, 1, 10], "bias": [0, 0.9, 0.2]})
+    ax = plots.curves(table, "epoch", "bias", log="x").axes[0]
+    assert ax.get_xlim()[0] <= 0
+    assert plots.curves(table[1:], "epoch", "bias", log="x").axes[0].get_xscale() == "log"
+
+
+def test_a_heatmap_shows_the_digits_of_a_small_measure():
+    runs = RUNS[:2].assign(loss=[0.001, 0.002])
+    assert plots.heatmap(runs, measure="loss").axes[0].texts[0].get_text() == ".0015"
+
+
+def test_classes_of_zero_and_one_are_both_drawn():
+    table = pd.DataFrame(GRID, columns=["z_s", "z_c"]).eval("label = z_c > 0 \n decision = z_c > 0")
+    ax = plots.decisions(table, table).axes[0]
+    assert [len(line.get_xdata()) for line in ax.lines] == [450, 450]
+    assert set(ax.collections[0].get_array().flat) == {-1, 1}
 
 
 def test_lines_go_through_the_means_on_the_given_axes():

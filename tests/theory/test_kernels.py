@@ -10,7 +10,7 @@ from scipy.linalg import expm
 from sklearn.linear_model import Ridge
 
 from shortcut import theory
-from shortcut.theory.wide import random_weights
+from shortcut.theory.kernels import random_weights
 
 KERNELS = ["linear", "quadratic", "arccos", "ntk"]
 X = np.random.default_rng(0).normal(size=(6, 3))
@@ -88,7 +88,10 @@ def test_draws_and_quadrature_have_the_mixtures_moments():
 
 def test_filters_are_the_learners_that_they_name():
     mixture = theory.Mixture((3, 0.5), (0.4, 1.2))
-    points, moment, v, x = mixture.quadrature(4), second_moment(mixture), np.array([1.2, 0.6]), X[:, :2]
+    points = mixture.quadrature(4)
+    moment = second_moment(mixture)
+    v = np.array([1.2, 0.6])
+    x = X[:, :2]
     predict = theory.Spectrum("linear", points).predict
     ridge = Ridge(0.3, fit_intercept=False).fit(points.x, points.y, sample_weight=points.weights)
     assert predict(x, theory.ridge(0.3)) == pytest.approx(ridge.predict(x), abs=1e-9)
@@ -108,8 +111,8 @@ def test_filters_are_the_learners_that_they_name():
         (lambda: theory.gram("nkt", X), "Did you mean 'ntk'"),
         (lambda: theory.gram("ntk", X, X[:, :2]), "columns"),
         (lambda: theory.gram("quadratic", X, depth=2), "have a depth"),
-        (lambda: theory.gram("linear", np.ones((6000, 1))), "at most"),
-        (lambda: theory.network_kernel("ntk", X, 50_000, 2), "at most"),
+        (lambda: theory.gram("linear", np.ones((6000, 1))), "25,000,000"),
+        (lambda: theory.network_kernel("ntk", X, 50_000, 2), "number of weights"),
         (lambda: theory.Mixture((1, 1), (1, 1), scale=-1), "0 or more"),
     ],
 )

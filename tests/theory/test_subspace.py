@@ -8,7 +8,9 @@ from sklearn.decomposition import KernelPCA
 from shortcut import theory
 from shortcut.experiments.subspace import solvers
 
-F, POS, NEG = np.array([(0, 1), (1, 0), (2, 0), (3, 1)]), np.array([0.5, 0.3, 0.1, 0.1]), np.array([0.1, 0.1, 0.2, 0.6])
+F = np.array([(0, 1), (1, 0), (2, 0), (3, 1)])
+POS = np.array([0.5, 0.3, 0.1, 0.1])
+NEG = np.array([0.1, 0.1, 0.2, 0.6])
 
 
 @st.composite
@@ -22,7 +24,8 @@ def tables(draw):
 
 
 def test_known_values():
-    best, svm = theory.maximal_correlation(POS, NEG), theory.soft_svm(F, POS, NEG, 2)
+    best = theory.maximal_correlation(POS, NEG)
+    svm = theory.soft_svm(F, POS, NEG, 2)
     assert best.correlation**2 == pytest.approx(53 / 140, abs=1e-14)
     assert best.function == pytest.approx([1.083514740496, 0.812636055372, -0.541757370248, -1.160908650531], abs=1e-11)
     assert [*svm.weights, svm.loss, svm.threshold] == pytest.approx([-3 / 8, -1 / 40, 687 / 800, 9 / 8], abs=1e-14)
@@ -32,7 +35,8 @@ def test_known_values():
 @given(tables())
 def test_no_feature_beats_the_maximal_correlation(table):
     f, pos, neg = table
-    best, p = theory.maximal_correlation(pos, neg), (pos + neg) / 2
+    best = theory.maximal_correlation(pos, neg)
+    p = (pos + neg) / 2
     assert [p @ best.function, p @ best.function**2] == pytest.approx([0, 1], abs=1e-9)
     assert (pos - neg) / 2 @ best.function == pytest.approx(best.correlation)
     quality = theory.subspace_quality(f, pos, neg)
@@ -44,7 +48,8 @@ def test_no_feature_beats_the_maximal_correlation(table):
 @given(tables())
 def test_projections_are_idempotent_and_depend_only_on_the_span(table):
     f, pos, neg = table
-    g, seen = np.sin(np.arange(len(f))), pos + neg > 0
+    g = np.sin(np.arange(len(f)))
+    seen = pos + neg > 0
     once = theory.projection(g, f, pos, neg)
     assert theory.projection(once, f, pos, neg) == pytest.approx(once, abs=1e-9)
     assert theory.projection_kernel(f, pos, neg) @ ((pos + neg) / 2 * g) == pytest.approx(once, abs=1e-9)
@@ -56,12 +61,12 @@ def test_projections_are_idempotent_and_depend_only_on_the_span(table):
 def test_the_closed_form_is_the_optimum_from_the_threshold_up(table, factor):
     penalty = factor * theory.soft_threshold(*table)
     svm = theory.soft_svm(*table, penalty)
-    for solve in (solvers.by_svc, solvers.by_minimisation):
-        solved = solve(*table, penalty)
+    problem = solvers.SVM(*table, penalty)
+    for solved in (problem.by_svc(), problem.by_minimisation()):
         assert svm.loss == pytest.approx(solved.loss, abs=1e-5)
         assert svm.weights == pytest.approx(solved.weights, abs=1e-3)
     for offset in svm.offsets:
-        assert solvers.svm_loss(svm.weights, offset, *table, penalty) == pytest.approx(svm.loss, abs=1e-9)
+        assert problem.loss(svm.weights, offset) == pytest.approx(svm.loss, abs=1e-9)
 
 
 @given(tables())
@@ -69,13 +74,15 @@ def test_below_the_threshold_the_closed_form_is_wrong_and_refused(table):
     f, pos, neg = table
     threshold = theory.soft_threshold(*table)
     formula = 1 - np.sum(((pos - neg) / 2 @ f) ** 2) / (2 * 0.9 * threshold)
-    assert solvers.by_svc(*table, 0.9 * threshold).loss > formula + 1e-7
+    assert solvers.SVM(*table, 0.9 * threshold).by_svc().loss > formula + 1e-7
     with pytest.raises(ValueError, match=f"below the soft regime.*{threshold:.12g}"):
         theory.soft_svm(*table, 0.999 * threshold)
 
 
 def test_an_impossible_outcome_changes_nothing():
-    f, pos, neg = np.vstack([F, (1e6, -1e6)]), [*POS, 0], [*NEG, 0]
+    f = np.vstack([F, (1e6, -1e6)])
+    pos = [*POS, 0]
+    neg = [*NEG, 0]
     assert theory.maximal_correlation(pos, neg).function == pytest.approx(
         [*theory.maximal_correlation(POS, NEG).function, 0]
     )
@@ -95,7 +102,8 @@ def gaussians(rows, seed):
 
 
 def test_eigenfunctions_are_kernel_pcas():
-    (x, y), (new, _) = gaussians(200, 0), gaussians(30, 1)
+    (x, y) = gaussians(200, 0)
+    (new, _) = gaussians(30, 1)
     pca = KernelPCA(4, kernel="rbf", eigen_solver="dense").fit(x)
     expected = pca.transform(new) / np.sqrt(pca.eigenvalues_ / len(x))
     assert np.abs(theory.eigenfunctions("rbf", x, y, 4)(new)) == pytest.approx(np.abs(expected), abs=1e-5)
@@ -110,7 +118,8 @@ def test_quality_on_samples_finds_the_population_value_beyond_the_landmarks():
 
 
 def test_held_out_quality_does_not_reward_memorising():
-    (x, y), (new, _) = gaussians(100, 0), gaussians(2000, 1)
+    (x, y) = gaussians(100, 0)
+    (new, _) = gaussians(2000, 1)
     labels = np.random.default_rng(2).choice([-1, 1], 2000)
     (row,) = theory.quality_curve("rbf", (x, y), (new, labels), [95]).itertuples()
     assert row.train_quality > 0.9
@@ -140,7 +149,7 @@ def test_the_fisher_kernel_is_the_whitened_score(diagonal):
     ("call", "message"),
     [
         (lambda: theory.maximal_correlation(POS * 1.01, NEG), "p_pos must sum to 1"),
-        (lambda: theory.maximal_correlation(POS, NEG * 0), "one class only"),
+        (lambda: theory.maximal_correlation(POS, NEG * 0), "p_neg must sum to 1, not 0"),
         (lambda: theory.maximal_correlation([1.5, -0.5], [0.5, 0.5]), "negative"),
         (lambda: theory.maximal_correlation(POS, [0.5, 0.5]), "4 outcomes"),
         (lambda: theory.soft_svm(F.T, POS, NEG, 2), "a row for each of 4"),

@@ -1,10 +1,7 @@
-"""Settings drawn at random, where a grid would have too many cells. Not public."""
-
-from __future__ import annotations
+"""Settings drawn at random, where a grid would have too many cells."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,123 +10,104 @@ from shortcut.learners.mlp import MLP
 from shortcut.tasks.randomness import stream
 from shortcut.tasks.vectors import Vectors
 
-if TYPE_CHECKING:
-    from shortcut.runs.run import Run
-
-MOST_SETTINGS = 10_000
-MOST_SEEDS = 1000
 CALIBRATION_NETWORKS = 90
 
 Setting = tuple[Vectors, MLP]
-Trial = tuple[Vectors, MLP, list[int]]  # a setting and its seeds
+Range = tuple[float, float]  # the least and the greatest
+
+
+class _CheckedRanges:
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name.endswith("_range") and not (checks.array(name, value).shape == (2,) and 0 < value[0] <= value[1]):
+                raise ValueError(f"{name} must be two positive numbers, the least first, not {value!r}")
+
+
+def _log_uniform(rng: np.random.Generator, ends: Range) -> float:
+    return float(np.exp(rng.uniform(*np.log(ends))))
 
 
 @dataclass(frozen=True)
-class Ranges:
-    """The least and greatest of each setting. Ratios and widths are uniform in their logarithm, the rest uniform."""
+class Ranges(_CheckedRanges):
+    """The ranges of tasks and networks. Ratios and widths are uniform in their logarithm, and the rest are uniform."""
 
-    predictivity_range: tuple[float, float] = (0.8, 0.9)
-    ratio_range: tuple[float, float] = (1, 64)
-    amplification_range: tuple[float, float] = (0.03, 0.15)
-    depth_range: tuple[float, float] = (1, 8)
-    width_range: tuple[float, float] = (32, 256)
+    predictivity_range: Range = (0.8, 0.9)
+    ratio_range: Range = (1, 64)
+    amplification_range: Range = (0.03, 0.15)
+    depth_range: Range = (1, 8)
+    width_range: Range = (32, 256)
     activation_choices: Sequence[str] = ("linear", "relu", "tanh")
 
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if name != "activation_choices":
-                _check_range(name, value)
+    def draw(self, count: int, purpose: str, task: Vectors = Vectors(), model: MLP = MLP()) -> list[Setting]:  # noqa: B008
+        """Draw variants of a task and a model. The activations take turns, so that each has an equal share.
 
-    def draw(self, count: int, purpose: str, task: Vectors, model: MLP) -> list[Setting]:
-        """Variants of a task and a model. Each `purpose` is a separate draw, and a longer draw extends a shorter.
-
-        The activations take turns, so that each has an equal share.
+        Each `purpose` is a separate draw, and a longer draw extends a shorter one.
         """
-        rng, settings = stream(0, purpose), []
-        for index in range(checks.whole("The number of settings", count, 1, MOST_SETTINGS)):
-            core = round(rng.uniform(*self.amplification_range), 4)
-            ratio, width = (float(np.exp(rng.uniform(*np.log(ends)))) for ends in (self.ratio_range, self.width_range))
+        rng = stream(0, purpose)
+        settings = []
+        for index in range(checks.whole("The number of settings", count, 1, 10_000)):
+            amplification = round(rng.uniform(*self.amplification_range), 4)
+            ratio = round(_log_uniform(rng, self.ratio_range), 2)
+            width = round(_log_uniform(rng, self.width_range))
             predictivity = round(rng.uniform(*self.predictivity_range), 3)
-            depth = int(rng.integers(round(self.depth_range[0]), round(self.depth_range[1]), endpoint=True))
-            shortcut = replace(task.shortcut, predictivity=predictivity, amplification=round(ratio, 2) * core)
+            depth = int(rng.integers(round(self.depth_range[0]), round(self.depth_range[1]) + 1))
             activation = self.activation_choices[index % len(self.activation_choices)]
-            settings.append(
-                (
-                    replace(task, shortcut=shortcut, core=replace(task.core, amplification=core)),
-                    replace(model, depth=depth, width=round(width), activation=activation),
-                )
-            )
+            shortcut = replace(task.shortcut, predictivity=predictivity, amplification=ratio * amplification)
+            core = replace(task.core, amplification=amplification)
+            network = replace(model, depth=depth, width=width, activation=activation)
+            settings.append((replace(task, shortcut=shortcut, core=core), network))
         return settings
 
 
 @dataclass(frozen=True)
-class Recipes:
-    """Settings of SGD. The rate and the epochs are uniform in their logarithm, between a least and a greatest."""
+class Recipes(_CheckedRanges):
+    """The ranges of SGD's settings. The learning rate and the epochs are uniform in their logarithm."""
 
-    learning_rate_range: tuple[float, float] = (0.0025, 0.02)
-    epochs_range: tuple[float, float] = (25, 200)
+    learning_rate_range: Range = (0.0025, 0.02)
+    epochs_range: Range = (25, 200)
     # A range would leave some epochs with a last batch of a few rows, whose noise would drown the rest.
     batch_size_choices: Sequence[int] = (32, 64, 128, 256)
 
-    def __post_init__(self) -> None:
-        _check_range("learning_rate_range", self.learning_rate_range)
-        _check_range("epochs_range", self.epochs_range)
-
-    def vary(self, settings: Sequence[Setting], purpose: str) -> list[Setting]:
-        """The same settings, each with a recipe of its own."""
-        rng, varied = stream(0, f"{purpose} recipes"), []
+    def vary(self, settings: list[Setting], purpose: str) -> list[Setting]:
+        """Return the same settings, each with a recipe of its own."""
+        rng = stream(0, f"{purpose} recipes")
+        varied = []
         for task, model in settings:
-            rate, epochs = (np.exp(rng.uniform(*np.log(e))) for e in (self.learning_rate_range, self.epochs_range))
-            batch_size = self.batch_size_choices[int(rng.integers(len(self.batch_size_choices)))]
-            drawn = {"learning_rate": float(f"{rate:.3g}"), "epochs": round(epochs), "batch_size": batch_size}
-            varied.append((task, replace(model, training=replace(model.training, **drawn))))
+            training = replace(
+                model.training,
+                learning_rate=float(f"{_log_uniform(rng, self.learning_rate_range):.3g}"),
+                epochs=round(_log_uniform(rng, self.epochs_range)),
+                batch_size=rng.choice(self.batch_size_choices),
+            )
+            varied.append((task, replace(model, training=training)))
         return varied
 
 
-def _check_range(name: str, value: tuple[float, float]) -> None:
-    ends = checks.array(name, value)
-    if ends.shape != (2,) or not 0 < ends[0] <= ends[1]:
-        raise ValueError(f"{name} must be two positive numbers, the least first, not {value!r}")
-
-
-def calibration(
-    count: int = CALIBRATION_NETWORKS, width_range: tuple[float, float] = Ranges.width_range
-) -> list[Trial]:
-    """What the forecast is fitted to.
+def calibration(count: int = CALIBRATION_NETWORKS, width_range: Range = Ranges.width_range) -> list[tuple]:
+    """Return the task, the network and the seeds of each setting to which the forecast is fitted.
 
     Each of `count` networks has one run on three usual tasks and three loud ones. Five times as many further settings,
     with narrower networks that cost less, have four runs each.
     """
-    usual, base = Ranges(width_range=width_range), (Vectors(), MLP())
-    near_edge = Ranges(ratio_range=(24, 64), amplification_range=(0.07, 0.15))
-    networks = Recipes().vary(usual.draw(count, "calibration networks", *base), "calibration")
-    quiet = usual.draw(3 * count, "calibration tasks", *base)
-    loud = near_edge.draw(3 * count, "loud calibration tasks", *base)
-    settings = [
-        (task, network)
-        for index, (_, network) in enumerate(networks)
-        for task, _ in quiet[3 * index : 3 * index + 3] + loud[3 * index : 3 * index + 3]
-    ]
-    trials: list[Trial] = [(*setting, [10**6 + index]) for index, setting in enumerate(settings)]
-    narrow = width_range[0], sum(width_range) / 2
-    for ranges, purpose in ((usual, "repeated calibration"), (near_edge, "loud repeated calibration")):
-        drawn = replace(ranges, width_range=narrow).draw(-(-5 * count // 2), purpose, *base)
-        for setting in Recipes().vary(drawn, purpose):
-            first = 2 * 10**6 + 4 * len(trials)
-            trials.append((*setting, list(range(first, first + 4))))
+    usual = Ranges(width_range=width_range)
+    loud = Ranges(ratio_range=(24, 64), amplification_range=(0.07, 0.15))
+    networks = Recipes().vary(usual.draw(count, "calibration networks"), "calibration")
+    usual_tasks = usual.draw(3 * count, "calibration tasks")
+    loud_tasks = loud.draw(3 * count, "loud calibration tasks")
+    trials: list[tuple] = []
+    for index, (_, network) in enumerate(networks):
+        three = slice(3 * index, 3 * index + 3)
+        for task, _ in usual_tasks[three] + loud_tasks[three]:
+            trials.append((task, network, [1_000_000 + len(trials)]))
+    for ranges, purpose in (usual, "repeated calibration"), (loud, "loud repeated calibration"):
+        narrow = replace(ranges, width_range=(width_range[0], sum(width_range) / 2))
+        for task, network in Recipes().vary(narrow.draw((5 * count + 1) // 2, purpose), purpose):
+            first = 2_000_000 + 4 * len(trials)
+            trials.append((task, network, list(range(first, first + 4))))
     return trials
 
 
-def runs_of(settings: Sequence[Setting], seeds: int, group: int = 1) -> list[Run]:
-    """Each setting's runs. Only the settings within one `group` of neighbours share seeds, and so their noise."""
-    from shortcut.runs import sweep  # late, so that a first forecast does not wait for pandas
-
-    return [
-        run for index, setting in enumerate(settings) for run in sweep.plan(*setting, seeds_of(index // group, seeds))
-    ]
-
-
 def seeds_of(index: int, count: int) -> range:
-    """Seeds that the setting at this index shares with no other."""
-    first = MOST_SEEDS * (1 + index)
-    return range(first, first + checks.whole("seeds", count, 1, MOST_SEEDS))
+    """Return seeds that the setting at this index shares with no other."""
+    first = 1000 * (1 + index)
+    return range(first, first + checks.whole("seeds", count, 1, 1000))

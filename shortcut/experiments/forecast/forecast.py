@@ -1,17 +1,19 @@
 """A network's bias, and whether SGD will diverge, from the settings alone."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
+from math import inf, nan
 from typing import Any
 
-from shortcut import checks
 from shortcut.experiments.forecast.draws import Ranges, Recipes
-from shortcut.experiments.forecast.flow import Constants, Flow
+from shortcut.experiments.forecast.flow import Flow
+from shortcut.experiments.forecast.mean_kernel import Constants
 from shortcut.learners.mlp import MLP
 from shortcut.learners.training import Training
 from shortcut.tasks.vectors import Vectors
 
 # `python benchmarks/fit_forecast.py` refits these, on settings apart from those that judge them.
-FITTED: dict[str, dict[str, float]] = {
+FITTED: dict = {
     "linear": {"growth": 1.17},
     "relu": {
         "growth": 2.46,
@@ -25,20 +27,46 @@ FITTED: dict[str, dict[str, float]] = {
 }
 DIVERGENT_SHARPNESS = 2.47
 
-MOST_LAYERS = 16
+# Where the forecast's error was measured.
+MEASURED: dict = {
+    "shortcut_predictivity": Ranges.predictivity_range,
+    "ratio": Ranges.ratio_range,
+    "core_amplification": Ranges.amplification_range,
+    "depth": Ranges.depth_range,
+    "width": Ranges.width_range,
+    "core_predictivity": [Vectors.core.predictivity],
+    "learning_rate": Recipes.learning_rate_range,
+    "batch_size": Recipes.batch_size_choices,
+    "last_batch_size": Recipes.batch_size_choices,
+    "epochs": Recipes.epochs_range,
+    "correlation": [Vectors.correlation],
+    "dimension": [Vectors.dimension],
+    "train_size": [Vectors.train_size],
+}
+# Where it can be computed at all. It averages over many units, inputs and examples, on a grid of limited precision.
+ACCEPTED = {
+    "depth": (1, 16),
+    "width": (16, inf),
+    "dimension": (16, inf),
+    "train_size": (100, inf),
+    "correlation": (-0.9, 0.9),
+    "shortcut_amplification": (0.001, 100),
+    "core_amplification": (0.001, 100),
+    "learning_rate": (1e-8, 1),
+}
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """What to expect of the mean over seeds. Reliance and bias are those of the runs that do not diverge.
+    """What to expect of the mean over seeds.
 
     Attributes:
-        reliance: the network's.
+        reliance: the network's reliance, among the runs that do not diverge. It is NaN where there is no forecast.
         optimal_reliance: that of the population's Bayes classifier.
         bias: their difference.
         sharpness: the learning rate times the top eigenvalue of the initial kernel.
-        diverges: whether most runs will.
-        extrapolated: the settings that lie outside the ranges in which the forecast was judged.
+        diverges: whether most runs will diverge.
+        extrapolated: the settings that lie outside the ranges in which the forecast's error was measured.
     """
 
     reliance: float
@@ -49,26 +77,47 @@ class Forecast:
     extrapolated: tuple[str, ...]
 
 
-def forecast(task: Vectors, model: MLP, *, growth: bool = True) -> Forecast:
-    """Predict what `sc.sweep(task, model)` would measure, with no network built or trained.
+def forecast(task: Vectors, model: MLP, *, growth: bool = True, extrapolate: bool = False) -> Forecast:
+    """Predict what `sc.sweep(task, model)` would measure, without building or training a network.
 
-    It covers `sc.Vectors` with a linear embedding, and a linear, ReLU or tanh `sc.MLP` under plain SGD on
-    squared error. Anything else raises ValueError. With `growth=False` the kernel stays as it was at
-    initialisation, and no fitted constant enters the bias.
+    The result has `reliance`, `optimal_reliance`, `bias`, `sharpness`, `diverges` and `extrapolated`. Reliance and
+    bias are NaN if most runs will diverge. They are also NaN, with a warning that names the setting, outside the
+    ranges in which the forecast's error was measured.
+
+    Args:
+        task: an `sc.Vectors` with no nesting, gain or noise.
+        model: a plain linear, ReLU or tanh `sc.MLP`, trained by plain SGD on squared error. Any other task or model
+            raises ValueError.
+        growth: whether the kernel grows in training. If it does not, no fitted constant enters the bias.
+        extrapolate: whether to give a reliance and a bias outside the measured ranges too.
+
+    Example:
+        >>> import shortcut as sc
+        >>> task = sc.Vectors(shortcut=sc.Feature(predictivity=0.85, amplification=6.4))
+        >>> expected = sc.forecast(task, sc.MLP(depth=8))
+        >>> expected.diverges, round(expected.bias, 1)
+        (False, 0.8)
     """
     check_covered(task, model)
-    return predict(task, model, Constants(**FITTED[str(model.activation)]) if growth else Constants(), growth)
+    found = predict(task, model, FITTED[model.activation] if growth else {}, growth)
+    is_unknown = found.extrapolated and not extrapolate
+    if is_unknown:
+        warnings.warn(
+            f"The forecast's error was not measured at this {', '.join(found.extrapolated)}, "
+            "so it gives no bias. Pass extrapolate=True for a guess.",
+            stacklevel=2,
+        )
+    return replace(found, reliance=nan, bias=nan) if is_unknown or found.diverges else found
 
 
-def predict(task: Vectors, model: MLP, constants: Constants, growth: bool = True) -> Forecast:
-    """The forecast under any constants."""
-    training, flow = model.training, Flow(task, model.depth, model.width, str(model.activation), constants)
-    batch_size = min(training.batch_size, task.train_size)
-    steps = training.epochs * -(-task.train_size // batch_size)
-    reliance, optimal = flow.reliance(training.learning_rate, steps, batch_size, growth), task.bayes_reliance()
-    sharpness = flow.sharpness(training.learning_rate)
+def predict(task: Vectors, model: MLP, constants: dict, growth: bool = True) -> Forecast:
+    """Return the flow's numbers under any constants, wherever the setting lies and even if it diverges."""
+    flow = Flow(task, model, Constants(**constants))
+    reliance = flow.reliance(growth)
+    optimal = task.bayes_reliance()
+    sharpness = flow.sharpness()
     diverges = sharpness > DIVERGENT_SHARPNESS
-    return Forecast(reliance, optimal, reliance - optimal, sharpness, diverges, _extrapolated(task, model))
+    return Forecast(reliance, optimal, reliance - optimal, sharpness, diverges, _outside(MEASURED, task, model))
 
 
 def check_covered(task: Any, model: Any) -> None:
@@ -78,43 +127,32 @@ def check_covered(task: Any, model: Any) -> None:
         raise ValueError(f"The forecast needs the inputs' distribution, so it covers only sc.Vectors, not {task!r}")
     if type(model) is not MLP or type(model.training) is not Training:
         raise ValueError(f"The forecast needs the network's kernel, so it covers only sc.MLP, not {model!r}")
-    features, training = (task.shortcut, task.core), model.training
-    added = checks.added(task, Vectors) | checks.added(model, MLP)
-    reasons = {
-        "nesting or a gain: it assumes a linear embedding": task.gain is not None or any(f.nesting for f in features),
-        f"the activation {model.activation}: it has kernels for {', '.join(FITTED)}": model.activation not in FITTED,
-        f"the optimizer {training.optimizer}: it follows plain SGD": training.optimizer != "sgd",
-        f"the loss {training.loss}: it follows squared error": training.loss != "mse",
-        "momentum or a schedule: it follows plain SGD": training.momentum > 0 or training.schedule != "constant",
-        f"the setting {min(added, default='')}: it follows the paper's network and inputs": bool(added),
-        "weight decay: it assumes that only the loss moves the weights": training.weight_decay > 0,
-        f"depth {model.depth}: it follows 1 to {MOST_LAYERS} hidden layers": not 1 <= model.depth <= MOST_LAYERS,
-        "a width or dimension below 16: it averages over many units and inputs": min(model.width, task.dimension) < 16,
-        "fewer than 100 training examples: it follows the population": task.train_size < 100,
-        "a correlation beyond ±0.9: its grid would be too coarse": abs(task.correlation) > 0.9,
-        "an amplification outside 0.001 to 100: rounding would hide a feature": not all(
-            1e-3 <= f.amplification <= 100 for f in features
-        ),
-        "a learning rate outside 1e-8 to 1: rounding would hide the flow": not 1e-8 <= training.learning_rate <= 1,
-    }
-    for reason, applies in reasons.items():
-        if applies:
-            raise ValueError(f"The forecast does not cover {reason}.")
+    if model.activation not in FITTED:
+        raise ValueError(f"The forecast has kernels for {', '.join(FITTED)}, and none for {model.activation}")
+    given = _settings(task, model)
+    # Whatever the flow does not read must be as in the paper.
+    for name, usual in _settings(Vectors(), MLP()).items():
+        is_free = name in [*MEASURED, *ACCEPTED, "activation", "training", "shortcut", "core", "val_size"]
+        if not is_free and given[name] != usual:
+            raise ValueError(
+                f"The forecast does not cover the {name} {given[name]}. "
+                "It follows a plain MLP on a linear embedding, under plain SGD on squared error."
+            )
+    for name in _outside(ACCEPTED, task, model):
+        raise ValueError(f"The forecast covers a {name} within {ACCEPTED[name]}, not {given[name]}")
 
 
-def _extrapolated(task: Vectors, model: MLP) -> tuple[str, ...]:
-    judged, recipes, usual, training = Ranges(), Recipes(), Vectors(), model.training
-    limits = {
-        "shortcut_predictivity": (task.shortcut.predictivity, judged.predictivity_range),
-        "ratio": (task.ratio, judged.ratio_range),
-        "core_amplification": (task.core.amplification, judged.amplification_range),
-        "depth": (model.depth, judged.depth_range),
-        "width": (model.width, judged.width_range),
-        "core_predictivity": (task.core.predictivity, [usual.core.predictivity]),
-        "learning_rate": (training.learning_rate, recipes.learning_rate_range),
-        "batch_size": (training.batch_size, recipes.batch_size_choices),
-        "epochs": (training.epochs, recipes.epochs_range),
-    }
-    for name in ("correlation", "dimension", "train_size"):
-        limits[name] = (getattr(task, name), [getattr(usual, name)])
-    return tuple(name for name, (value, ends) in limits.items() if not min(ends) <= value <= max(ends))
+def _settings(task: Vectors, model: MLP) -> dict:
+    """Return every setting by name. A feature's are named as in `core_nesting`."""
+    settings = vars(task) | vars(model) | vars(model.training)
+    for feature in "shortcut", "core":
+        settings |= {f"{feature}_{name}": value for name, value in vars(settings[feature]).items()}
+    # A last batch of a few rows takes a full step, and the flow knows nothing of its noise.
+    last_batch_size = (task.train_size - 1) % model.training.batch_size + 1
+    return settings | {"ratio": task.ratio, "last_batch_size": last_batch_size}
+
+
+def _outside(ranges: dict, task: Vectors, model: MLP) -> tuple[str, ...]:
+    """Return the names of the settings that lie outside their ranges."""
+    settings = _settings(task, model)
+    return tuple(name for name, ends in ranges.items() if not min(ends) <= settings[name] <= max(ends))

@@ -1,0 +1,31 @@
+"""How every plot reads a table of runs, so that no row is pooled or dropped in silence."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from shortcut import checks
+from shortcut.measures import interval
+
+
+def check_runs(runs: pd.DataFrame, settings: list[str], measure: str) -> None:
+    """Refuse a table that lacks a column, or whose runs differ in more than their seed and the `settings` shown."""
+    if runs.empty:
+        raise ValueError("There are no runs to plot")
+    for name in [*settings, measure]:
+        checks.choice("column", name, map(str, runs.columns))
+    if "seed" in runs and runs.duplicated(["seed", *settings]).any():
+        raise ValueError(f"Several runs share a seed and {settings}: select one value of each other setting")
+
+
+def intervals(values: pd.Series, places: object) -> pd.DataFrame:
+    """Return the `mean`, `low`, `high` and `n` of the values at each of their places, in ascending order."""
+    groups = values.groupby(places)
+    return pd.DataFrame([interval(group) for _, group in groups], groups.size().index)
+
+
+def note_left_out(ax: Axes, table: pd.DataFrame, *columns: str) -> None:
+    """Say on the axes how many rows lack a value in the columns, since the runs that survive may not be typical."""
+    count = len(table) - len(table.dropna(subset=columns))
+    if count:
+        note = f"{count} of {len(table)} left out: diverged, or no value"
+        ax.text(0.02, 0.02, note, transform=ax.transAxes, fontsize=7, color="0.3")
