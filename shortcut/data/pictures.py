@@ -60,10 +60,10 @@ class Pictures:
             # Of a colour, Pillow keeps only the high byte. Told the opposite byte order, it keeps the low one.
             opposite = "RGB;16L" if "16B" in str(again.tile) else "RGB;16B"
             again.tile = [
-                tile._replace(args=opposite if image.format == "PNG" else (opposite, *tile.args[1:]))  # type: ignore[index]
+                tile._replace(args=opposite if image.format == "PNG" else (opposite, *tile.args[1:]))
                 for tile in again.tile
             ]
-            return 256 * values + ImageOps.exif_transpose(again)
+            return 256 * values + np.asarray(ImageOps.exif_transpose(again))
 
     @cached_property
     def _window(self) -> tuple[float, float]:
@@ -90,7 +90,7 @@ class Pictures:
 
 
 @contextmanager
-def opened(folder: Path, name: str) -> Iterator[Image.Image]:
+def opened(folder: Path, name: str) -> Iterator[Any]:
     """Open a file by its content, whatever its suffix. Any failure to decode it in the block is a ValueError."""
     content = io.BytesIO(files.read_bytes(folder, name))
     try:
@@ -104,11 +104,11 @@ def opened(folder: Path, name: str) -> Iterator[Image.Image]:
         raise ValueError(f"{name} is broken ({error})") from None
 
 
-def is_plain(image: Image.Image) -> bool:
+def is_plain(image: Any) -> bool:
     """Whether a file's stored pixels are the picture itself: of 8 bits, opaque and upright."""
-    turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation, 1) > 1
-    transparent = image.has_transparency_data and np.min(image.convert("RGBA").getchannel("A")) < 255
-    return not (_is_deep(image) or turned or transparent)
+    if _is_deep(image) or ("exif" in image.info and image.getexif().get(ExifTags.Base.Orientation, 1) != 1):
+        return False
+    return not image.has_transparency_data or image.convert("RGBA").getchannel("A").getextrema()[0] == 255
 
 
 def unreadable(read: Callable[[Any], object], items: Iterable[Any]) -> list[str]:
@@ -126,13 +126,13 @@ def unreadable(read: Callable[[Any], object], items: Iterable[Any]) -> list[str]
         return list(filter(None, pool.map(problem, items)))
 
 
-def _is_deep(image: Image.Image) -> bool:
-    return image.mode[0] in "IF" or "RGB;16" in str(getattr(image, "tile", ""))
+def _is_deep(image: Any) -> bool:
+    return image.mode[0] in "IF" or "RGB;16" in str(image.tile)
 
 
 def _span(read: Callable[[str], Any], names: list[str]) -> list[float]:
     """Estimate the darkest and brightest values of some pictures. A stray pixel or an odd picture may pass them."""
-    extremes = []
+    extremes: Any = []
     for name in names[:: len(names) // MEASURED + 1]:
         with suppress(ValueError, IndexError):  # broken, or with no finite value
             values = np.ma.masked_invalid(read(name)).compressed()
@@ -152,4 +152,5 @@ def _opaque(image: Image.Image) -> Image.Image:
         Image.alpha_composite(Image.new("RGBA", image.size, ground), image.convert("RGBA")).convert("RGB")
         for ground in ("white", "black")
     )
-    return on_black if np.ptp(on_white) < min(FAINT, np.ptp(on_black)) else on_white
+    contrast_on_white, contrast_on_black = np.ptp(np.array([on_white, on_black]), axis=(1, 2, 3))
+    return on_black if contrast_on_white < min(FAINT, contrast_on_black) else on_white

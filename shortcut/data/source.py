@@ -27,7 +27,7 @@ class Source:
     def picture(self, row: int, size: int) -> np.ndarray:
         """Give an image as 3 × size × size bytes: all of it for `whole_pictures`, and else its central square."""
         resize = Image.Image.resize if self.whole_pictures else ImageOps.fit
-        return np.transpose(resize(self.open(row), (size, size), Image.Resampling.BILINEAR), (2, 0, 1))
+        return np.asarray(resize(self.open(row), (size, size), Image.Resampling.BILINEAR)).transpose(2, 0, 1)
 
     @lru_cache(KEPT)  # noqa: B019
     def cutout(self, row: int, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -35,5 +35,5 @@ class Source:
         image = self.open(row)
         shape = [max(1, round(side * size / max(image.size))) for side in image.size]
         # Pillow weights colours by alpha, so none leak in from outside the mask.
-        pixels = np.transpose(image.resize(shape, Image.Resampling.BILINEAR), (2, 0, 1))
+        pixels = np.asarray(image.resize(shape, Image.Resampling.BILINEAR)).transpose(2, 0, 1)
         return pixels[:3], pixels[3] >= min(128, pixels[3].max())

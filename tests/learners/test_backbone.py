@@ -231,6 +231,13 @@ def test_published_splits_keep_their_crop_and_go_on_without_broken_images(saved,
         sc.Embedded(sc.dataset(waterbirds), task.weights)
 
 
+def test_a_data_set_that_is_mostly_missing_is_refused(saved, waterbirds):
+    for path in sorted(waterbirds.glob("*/*.jpg"))[10:]:
+        path.unlink()
+    with pytest.raises(ValueError, match="is missing"):
+        sc.Embedded(sc.dataset(waterbirds, split="split"), sc.backbone(saved / "vit")).sample(0)
+
+
 def test_a_users_table_is_embedded_whole_and_commands_embed_the_same(saved, waterbirds, batches):
     table = waterbirds / "metadata.csv"
     data = sc.dataset(table, file="img_filename", label="y", attribute="place", split="split")

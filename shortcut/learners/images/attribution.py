@@ -48,7 +48,7 @@ def rise(model: nn.Module, image: Tensor, seed: int = 0, samples: int = 2048) ->
     rng = stream(seed, "rise")
     _, height, width = image.shape
     cell = ceil(max(height, width) / GRID)
-    means = []
+    means: list = []
     for _ in range(ceil(samples / BATCH)):
         grids = torch.tensor(rng.random((BATCH, 1, GRID + 1, GRID + 1)) < 0.5).to(image)
         large = nn.functional.interpolate(grids, scale_factor=cell, mode="bilinear")
@@ -57,7 +57,7 @@ def rise(model: nn.Module, image: Tensor, seed: int = 0, samples: int = 2048) ->
         scores = _masked_scores(model, image, masks).reshape(-1, 1, 1, 1)
         means.append([(scores * masks).mean(0), scores.mean(), masks.mean(0)])
     product, score, mask = (sum(batches) / len(means) for batches in zip(*means, strict=True))
-    return abs(product - score * mask)[0]
+    return torch.abs(product - score * mask)[0]
 
 
 def sobol(model: nn.Module, image: Tensor, seed: int = 0, samples: int = 32) -> Tensor:

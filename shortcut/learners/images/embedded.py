@@ -84,6 +84,8 @@ def _embedded(task: Embedded, seed: int, device: str) -> Sample:
         return task.data.sample_of(x)
 
     x, problems = embed_files(index.pictures, task.weights, device, crop)
+    if len(problems) > len(x) / 2:  # what is left is hardly the same data set
+        index.refuse(problems)
     if problems:
         warnings.warn("\n".join(["These images cannot be read, and are left out:", *problems]), stacklevel=1)
     split = np.where(np.isnan(x[:, 0]), -1, index.rows.split)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +65,7 @@ def embed_files(
     with closing(Progress(len(names), f"Embedding {len(names):,} images")) as progress:
         entries = [name_of(pictures.identity(name)) for name in names]
         vectors = cache.features(entries, compute, batch_size(device), progress.advance)
-    failed = [names[row] for row in np.flatnonzero(np.isnan(vectors[:, 0]))]
+    failed = compress(names, np.isnan(vectors[:, 0]))
     return vectors, unreadable(pictures.open, dict.fromkeys(failed))
 
 

@@ -17,7 +17,7 @@ from shortcut.data.assets import BACKBONES, Asset
 HUB_NAME = "microsoft/resnet-50"
 CONFIG = "config.json"
 SENTENCE_FILES = ("modules.json", "sentence_bert_config.json", "1_Pooling/config.json")
-USUAL_PATCHES = {("vit",): 16, ("dinov2",): 14, ("convnext",): 32}
+USUAL_PATCHES = {"vit": 16, "dinov2": 14, "convnext": 32}
 LONGEST_REVIEW = 256  # tokens
 
 
@@ -92,7 +92,9 @@ def sentence_recipe(folder: Path) -> Recipe:
 
 def covering_size(weights: Asset, size: int) -> int:
     """Round an image's side up to a whole number of patches, since a network ignores any pixels beyond the last."""
-    config = {"patch_size": USUAL_PATCHES.get(weights.attributes, 1)}  # for runs that are read where it is absent
+    config = {
+        "patch_size": USUAL_PATCHES.get("".join(weights.attributes), 1)
+    }  # for runs that are read where it is absent
     if weights.present:
         config = _json(Path(weights.location, CONFIG))
     # Each stage of a ConvNeXt after the first joins its patches two by two.
@@ -153,9 +155,9 @@ def load(weights: Asset, folder: str) -> tuple[Any, Any]:
     """Load a network, if its weights fill it exactly, and its preprocessing. That of `sc.resnet50()` is None."""
     import transformers
 
-    local: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-    options = {"add_pooling_layer": False} if weights.attributes == ("vit",) else {}
-    reader = {"backbone": transformers.AutoImageProcessor, "encoder": transformers.AutoTokenizer}.get(weights.name)
+    local: Any = {"local_files_only": True, "trust_remote_code": False}
+    options: Any = {"add_pooling_layer": False} if weights.attributes == ("vit",) else {}
+    reader: Any = {"backbone": transformers.AutoImageProcessor, "encoder": transformers.AutoTokenizer}.get(weights.name)
     with checks.blaming(f"Cannot load the network in {folder}"), _quiet(transformers.logging):
         network, report = transformers.AutoModel.from_pretrained(
             folder,
