@@ -53,6 +53,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import shortcut as sc
 from shortcut.book.author import Chapter, above, agrees, effects, lda_scores, shortcut_grid, show, within
+from shortcut.experiments.generator.diagram import embedding_diagram
 
 paper = {"seeds": 10, "predictivities": [0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9]}
 paper |= {"ratios": [1, 4, 16], "example_predictivity": 0.85}
@@ -118,7 +119,7 @@ show.figure(figure, "fig-latents", caption, alt)
 # label. We call $\alpha_s/\alpha_c$, the shortcut's amplification over the core's, the **ratio**.
 
 # %%
-figure = sc.plots.embedding(sc.plots.panels(height=1.9)[1][0])
+figure = embedding_diagram(sc.plots.panels(height=1.9)[1][0])
 caption = "From latents to an input: $e$ is an amplified feature, and $e'$ the same after any nesting. Dashed steps are optional. After the paper's Fig. 1B."
 alt = "A flow chart: each latent is amplified and optionally nested, and the two are added to give the input."
 show.figure(figure, "fig-embedding", caption, alt)
