@@ -44,19 +44,3 @@ def read_bytes(folder: Path, name: str) -> bytes:
     except (OSError, ValueError, RuntimeError) as error:  # the last is a loop of links
         problem = f"cannot be read ({error})"
     raise ValueError(f"{name} {problem}")
-
-
-def relative_name(folder: Path, name: object) -> str:
-    """Former name."""
-    return str(name)
-
-
-def require(folder: Path, names: list[str]) -> None:
-    """Former name."""
-    if not any((folder / name).is_file() for name in names):
-        raise ValueError(f"The images are not in {folder}.")
-
-
-def open_image(folder: Path, name: str):  # type: ignore[no-untyped-def]  # noqa: ANN201
-    """Former name."""
-    return __import__("shortcut.data.pictures").data.pictures.Pictures(folder, [name]).open(name)
