@@ -10,6 +10,7 @@ from typer.core import TyperCommand
 from shortcut.cli.options import (
     AsJson,
     Bins,
+    Cluster,
     Decimal,
     Embeddings,
     Encoding,
@@ -17,10 +18,12 @@ from shortcut.cli.options import (
     Maps,
     Missing,
     NotMissing,
+    Overwrite,
     Sheet,
     option,
-    print_report,
+    show_report,
 )
+from shortcut.writing import Outputs
 
 app = typer.Typer()
 
@@ -49,11 +52,11 @@ def audit(
         str | None, option("KIND", "logit, probability, percent, log_probability or confidence.")
     ] = None,
     threshold: Annotated[float | None, option("SCORE", "Predict the positive class from this score up.")] = None,
-    split: Annotated[str | None, option("COL", "Marks the `train` rows. The others are judged.")] = None,
-    train_value: Annotated[str | None, option("VALUE", "What marks those rows, if not `train`.")] = None,
-    test_value: Annotated[list[str] | None, option("VALUE", "Judge these rows only, and not all others.")] = None,
+    split: Annotated[str | None, option("COL", "Marks the train and test rows. Only test rows are judged.")] = None,
+    train_value: Annotated[str | None, option("VALUE", "What marks the training rows, if not `train`.")] = None,
+    test_value: Annotated[list[str] | None, option("VALUE", "What marks the judged rows, if not `test`.")] = None,
     train_counts: Annotated[Path | None, option("FILE", "In place of --split: label, attributes and `count`.")] = None,
-    cluster: Annotated[str | None, option("COL", "Patients or scenes, whose rows are not independent.")] = None,
+    cluster: Cluster = None,
     embeddings: Embeddings = None,
     missing: Missing = None,
     not_missing: NotMissing = None,
@@ -63,40 +66,20 @@ def audit(
     encoding: Encoding = None,
     sheet: Sheet = None,
     out: Annotated[Path | None, option("FILE", "Also save the report, as .html, .json or .csv.")] = None,
+    overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
     """Audit your own model and data for shortcuts."""
+    options = dict(locals())
     from shortcut.audits.audit.audit import audit
-    from shortcut.audits.audit.report import check_destination
-    from shortcut.audits.report.pages import visible
+    from shortcut.audits.report.report import check_suffix
 
+    for name in ("file", "attribute", "out", "overwrite", "as_json"):
+        del options[name]
+    outputs = Outputs("audit", [out], [file, train_counts, embeddings], overwrite)
     if out:
-        check_destination(out.expanduser(), (path.expanduser() for path in (file, train_counts, embeddings) if path))
-    report = audit(
-        file,
-        label,
-        attribute,
-        prediction=prediction,
-        score=score,
-        positive=positive,
-        score_kind=score_kind,
-        split=split,
-        train_value=train_value,
-        train_counts=train_counts,
-        cluster=cluster,
-        embeddings=embeddings,
-        sheet=sheet,
-        test_value=test_value,
-        threshold=threshold,
-        missing=missing,
-        not_missing=not_missing,
-        mapping=mapping,
-        bins=bins,
-        decimal=decimal,
-        encoding=encoding,
-    )
+        check_suffix(out)
+    report = audit(file, attributes=attribute, **options)
     if out:
-        report.save(out)
-    heading = visible(f"{report.title}. {report.other_files}".strip())
-    text = report.to_json() if as_json else f"{heading}\n{report}"
-    print_report(text, None if as_json else report.next_step, [out] if out else [])
+        outputs.write(out, report.content(out))
+    show_report(report, as_json, [out])

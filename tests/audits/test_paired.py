@@ -70,7 +70,7 @@ def test_two_models_are_both_audited_on_the_rows_that_both_have():
         assert figures["change"] == pytest.approx(second[name] - first[name])
     for text in (str(report), report.to_html().replace("&#39;", "'")):
         assert "'prediction': The model is over-reliant" in text
-        assert "'new' is better than 'prediction'" in text
-    assert report.to_csv().splitlines()[0].endswith('"model"')
+        assert compared["attributes"]["a"]["verdict"] in text
+    assert set(report.to_frame()["model"]) == {"change", "prediction", "new"}
     with pytest.raises(ValueError, match="compares two"):
         sc.audit(table, "y", "a", prediction=["prediction", "new", "y"])

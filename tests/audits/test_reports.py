@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,7 +46,7 @@ SAVED = {
 @pytest.mark.parametrize("name", SAVED)
 def test_a_file_as_people_save_it_gives_the_clean_result(tmp_path, name):
     SAVED[name](tmp_path / name)
-    assert str(audit(tmp_path / name)) == str(audit(CLEAN))
+    assert audit(tmp_path / name) == audit(CLEAN)
 
 
 def test_words_and_booleans_give_the_same_figures():
@@ -80,7 +81,7 @@ def test_doubtful_categories_get_a_note():
     table = CLEAN.assign(place=CLEAN.place.mask(CLEAN.index == 9, "seaa"), age=20 + CLEAN.index % 30)
     notes = " ".join(audit(table, ["place", "age"])["notes"])
     assert "'seaa' was kept apart from 'sea'" in notes
-    assert "30 numbers in 'age'" in notes
+    assert "--bins" in notes
 
 
 def test_missing_values_are_counted_and_training_rows_need_no_prediction():
@@ -96,7 +97,7 @@ def test_missing_values_are_counted_and_training_rows_need_no_prediction():
 def test_an_empty_group_is_named_and_clears_no_model():
     table = planted(0, 1000, 0).query("not (split == 'test' and y == 1 and a == -1)")
     found = audit(table, "a")["attributes"]["a"]
-    assert "Empty group: no judged row has 'y' = '1' with 'a' = '-1'" in found["notes"][0]
+    assert "y = 1, a = -1" in found["verdict"]
     assert (found["finding"], found["weight_ratio"], found["train_weighted_accuracy"]) == ("too few rows", None, None)
 
 
@@ -115,8 +116,8 @@ def test_an_empty_group_is_named_and_clears_no_model():
         (CLEAN.assign(y=CLEAN.y.mask(CLEAN.index % 5 == 0, 7)), {}, "two classes"),
         (WORDS, {"prediction": None}, "--positive"),
         (CLEAN, {"positive": "yes"}, "not one of the label's values"),
-        (CLEAN.assign(split=CLEAN.index % 3), {}, "--train-value"),
-        (CLEAN.assign(split="train"), {}, "All are training rows"),
+        (CLEAN.assign(split=CLEAN.index % 4), {}, "--train-value"),
+        (CLEAN.assign(split="train"), {}, "test rows"),
         (CLEAN.assign(score=np.nan), {}, "300 in 'score'"),
         (CLEAN.assign(score=np.linspace(100, 0, 600) * (CLEAN.index % 2) * 1.5), {}, "--score-kind"),
         (CLEAN, {"train_counts": CLEAN}, "once"),
@@ -146,8 +147,9 @@ def test_names_stay_text():
     assert {"svg", "circle"} <= Tags(page).seen
     assert not {"script", "img", "src", "href", "onerror"} & Tags(page).seen
     assert "&lt;script&gt;{{7*7}}" in page
-    assert "\x1b" not in str(report) + page + report.to_csv()
-    rows = list(csv.reader(report.to_csv().splitlines()))[1:]
+    spreadsheet = report.content(Path("report.csv")).decode("utf-8-sig")
+    assert "\x1b" not in str(report) + page + spreadsheet
+    rows = list(csv.reader(spreadsheet.splitlines()))[1:]
     assert {row[0] for row in rows} == {f"'{name}"}
     assert not any(row[2].startswith(("=", "@")) for row in rows)
 

@@ -2,40 +2,50 @@
 
 from typing import Any
 
-import numpy as np
-
-from shortcut.audits.audit.attribute import groups_of
-from shortcut.audits.audit.rows import Model, Rows
+from shortcut.audits.audit.attribute import Attribute
+from shortcut.audits.audit.verdict import small_groups
 from shortcut.audits.statistics import paired
-from shortcut.measures import Interval
+
+NAMES = {
+    "accuracy": "overall accuracy",
+    "group_mean_accuracy": "the mean of the groups",
+    "worst_group_accuracy": "the worst group",
+    "auroc": "AUROC",
+}
 
 
-def _by_attribute(rows: Rows, name: str, first: Model, second: Model) -> dict[str, Any]:
-    chosen = np.flatnonzero(rows.judged & (rows.attributes[name].codes >= 0))
-    judged, changes, cells = groups_of(rows, name, chosen), {}, []
-    if first.predicted is not None and second.predicted is not None:
-        before, after = (predicted[chosen] == judged.label for predicted in (first.predicted, second.predicted))
-        changes = paired.compare(before, after, judged.codes, judged.clusters)
-        gains = judged.means(after.astype(float) - before)
-        names = [(y, a) for y in rows.label.names for a in rows.attributes[name].names]
-        for group in np.flatnonzero(gains.rows):
-            change = paired.gain(gains, 1.0 * (np.arange(len(names)) == group))
-            cells.append({"label": names[group][0], "value": names[group][1], "change": change})
-    if first.scores is not None and second.scores is not None:
-        scores = first.scores[chosen], second.scores[chosen] * (1 if first.positive == second.positive else -1)
-        changes["auroc"] = paired.compare_areas(*scores, judged.label == first.positive, judged.clusters)
-    key = "worst_group_accuracy" if cells else "auroc"
-    sentence = _sentence(name, key, first.name, second.name, changes[key].change)
-    return {"verdict": sentence, "changes": {key: one._asdict() for key, one in changes.items()}, "groups": cells}
+def compare(old: Attribute, new: Attribute) -> dict[str, Any]:
+    """Return the second model's figures for an attribute minus the first's, and a verdict on every gain and cost."""
+    first = old.model
+    second = new.model
+    groups = new.judged
+    changes = {}
+    by_group = []
+    if first.right is not None and second.right is not None:
+        before = first.right[new.chosen]
+        after = second.right[new.chosen]
+        changes = paired.compare(before, after, groups.codes, groups.clusters)
+        gains = groups.means(1.0 * after - before)
+        for place, group in enumerate(new.groups):
+            if group["rows"]:
+                change = paired.gain(gains, gains.only(place))
+                by_group.append({"label": group["label"], "value": group["value"], "change": change})
+    if first.logits is not None and second.logits is not None:
+        sign = 1 if first.positive == second.positive else -1
+        scores = first.logits[new.chosen], sign * second.logits[new.chosen]
+        changes["auroc"] = paired.compare_areas(*scores, groups.label == first.positive, groups.clusters)
+    small = small_groups(new)
+    clauses = [_clause(key, change) for key, change in changes.items() if not (small and key.startswith("worst"))]
+    verdict = f"From {first.name!r} to {second.name!r}, by {new.name!r}: {'; '.join(clauses)}."
+    if small:
+        verdict += f" These rows cannot tell what became of the worst group.{small}"
+    return {"verdict": verdict, "changes": changes, "groups": by_group}
 
 
-def _sentence(name: str, key: str, first: str, second: str, change: Interval) -> str:
-    figure = "AUROC" if key == "auroc" else f"worst-group accuracy by {name!r}"
-    way = "better than" if change.low > 0 else "worse than" if change.high < 0 else "not clearly different from"
-    size = f"{100 * change.mean:+z.1f} points [{100 * change.low:+z.1f}, {100 * change.high:+z.1f}]"
-    return f"In {figure}, {second!r} is {way} {first!r}: {size}."
-
-
-def compare(rows: Rows, first: Model, second: Model) -> dict[str, Any]:
-    """For each attribute, the second model's figures minus the first's, on the rows that both have."""
-    return {name: _by_attribute(rows, name, first, second) for name in rows.attributes}
+def _clause(key: str, figures: paired.Change) -> str:
+    before, after, change = figures
+    way = "showed no clear change,"
+    if change.low * change.high > 0:
+        way = "rose" if change.mean > 0 else "fell"
+    size = f"{change.mean:+z.3f} [{change.low:+z.3f}, {change.high:+z.3f}]"
+    return f"{NAMES[key]} {way} from {before.mean:.3f} to {after.mean:.3f} ({size})"

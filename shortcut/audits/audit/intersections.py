@@ -3,85 +3,74 @@
 from collections.abc import Iterator
 from itertools import combinations
 from math import comb
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shortcut.audits.audit.rows import Rows
-from shortcut.audits.statistics.intervals import LEAST_ROWS, Means
-from shortcut.measures import CONFIDENCE, Interval
+from shortcut.audits.statistics.intervals import LEAST_ROWS, Means, bonferroni
+from shortcut.measures import Interval
 
 MOST_SETS = 60  # of three or more attributes; all pairs are searched, and all the attributes together
 MARGIN = 0.01
 
 
-class Cell(NamedTuple):
-    """A class, with a value of each of some attributes."""
+def search(rows: Rows, measure: np.ndarray) -> tuple[dict[str, Any] | None, dict[str, list[str]]]:
+    """Search the intersections of enough rows for the least mean of a model's measure.
 
-    label: str
-    values: dict[str, str]
-    rows: int
-    mean: float
+    Every limit allows for all the intersections searched, since the worst of many is partly luck.
 
-
-class Search(NamedTuple):
-    """The worst cell's fields, and for each attribute that matters once others are fixed, the cell that shows it."""
-
-    worst: dict[str, Any] | None
-    uneven: dict[str, Cell]
+    Returns:
+        The JSON fields of the worst, if any has enough rows. And for each attribute that matters once others are
+        fixed, those others.
+    """
+    sets = list(_sets(list(rows.attributes)))
+    tables = []
+    uneven: dict[str, list[str]] = {}
+    for names in sets:
+        table = _intersections(rows, names, measure, len(sets))
+        if table.empty:
+            continue
+        tables.append(table)
+        for name in names:
+            others = [other for other in names if other != name]
+            best = table.groupby(level=[rows.name, *others], observed=True)["strict_low"].transform("max")
+            if any(best - table["strict_high"] > MARGIN):
+                uneven.setdefault(name, others)
+    if not tables:
+        return None, uneven
+    table = min(tables, key=lambda table: table["mean"].min())
+    worst = table.iloc[table["mean"].argmin()]
+    values = dict(zip(table.index.names, worst.name, strict=True))
+    searched = pd.concat(tables, ignore_index=True)
+    return {
+        "label": values.pop(rows.name),
+        "values": values,
+        "rows": int(worst["rows"]),
+        "groups_searched": len(searched),
+        "accuracy": Interval(worst["mean"], searched["low"].min(), searched["strict_high"].min()),
+    }, uneven
 
 
 def _sets(names: list[str]) -> Iterator[tuple[str, ...]]:
+    larger = 0
     for size in range(2, len(names) + 1):
-        if size in (2, len(names)) or sum(comb(len(names), more) for more in range(3, size + 1)) <= MOST_SETS:
+        larger += comb(len(names), size) if size > 2 else 0
+        if larger <= MOST_SETS or size == len(names):
             yield from combinations(names, size)
 
 
-def _cells(rows: Rows, names: tuple[str, ...], chosen: np.ndarray, values: np.ndarray) -> tuple[pd.DataFrame, Means]:
-    """The codes of each cell's class and values, and the cells' means."""
-    known = np.all([rows.attributes[name].codes[chosen] >= 0 for name in names], axis=0)
-    chosen = chosen[known]
-    columns = [rows.label.codes[chosen], *(rows.attributes[name].codes[chosen] for name in names)]
-    codes = np.zeros(len(chosen), int)
-    for column in columns:
-        codes = pd.factorize(codes * (column.max(initial=0) + 1) + column, sort=True)[0]
-    example = np.zeros(codes.max(initial=-1) + 1, int)
-    example[codes] = np.arange(len(codes))
-    means = Means(values[known], codes, len(example), None if rows.clusters is None else rows.clusters[chosen])
-    return pd.DataFrame(dict(enumerate(column[example] for column in columns))), means
-
-
-def search(rows: Rows, chosen: np.ndarray, values: np.ndarray) -> Search:
-    """Search the cells of enough rows for the least mean of some values from 0 to 1, one for each chosen row.
-
-    Every limit allows for all the cells searched, since the worst of many is partly luck.
-    """
-    sets = list(_sets(list(rows.attributes)))
-    worst, uneven, low, high, searched = None, dict[str, Cell](), 1.0, 1.0, 0
-    for names in sets:
-        table, means = _cells(rows, names, chosen, values)
-        large = means.units >= LEAST_ROWS
-        if not large.any():
-            continue
-        lows, highs = means.limits(1 - (1 - CONFIDENCE) / (len(sets) * large.sum()))
-        table = table.assign(size=means.rows, mean=means.mean, low=lows, high=highs)[large]
-        low, high = min(low, means.limits(CONFIDENCE)[0][large].min()), min(high, table["high"].min())
-        searched += len(table)
-        if worst is None or table["mean"].min() < worst.mean:
-            worst = _least(rows, names, table)
-        for place, name in enumerate(names, 1):
-            best = table.groupby([other for other in range(len(names) + 1) if other != place])["low"].transform("max")
-            failing = table[best - table["high"] > MARGIN]
-            if len(failing) and (name not in uneven or failing["mean"].min() < uneven[name].mean):
-                uneven[name] = _least(rows, names, failing)
-    if worst is None:
-        return Search(None, {})
-    fields = {"label": worst.label, "values": worst.values, "rows": worst.rows, "groups_searched": searched}
-    return Search(fields | {"accuracy": Interval(worst.mean, low, max(high, worst.mean))}, uneven)
-
-
-def _least(rows: Rows, names: tuple[str, ...], table: pd.DataFrame) -> Cell:
-    row = table.loc[table["mean"].idxmin()]
-    values = {name: rows.attributes[name].names[int(row[place])] for place, name in enumerate(names, 1)}
-    return Cell(rows.label.names[int(row[0])], values, int(row["size"]), float(row["mean"]))
+def _intersections(rows: Rows, names: tuple[str, ...], measure: np.ndarray, sets: int) -> pd.DataFrame:
+    """Tabulate those of enough rows, indexed by the class and each attribute's value."""
+    columns = {rows.name: rows.label} | {name: rows.attributes[name] for name in names}
+    frame = pd.DataFrame(
+        {name: pd.Categorical.from_codes(codes, values) for name, (codes, _, values) in columns.items()}
+    )
+    chosen = rows.judged & frame.notna().all(axis=1).to_numpy()
+    grouped = frame[chosen].groupby(list(columns), observed=True)
+    means = Means(measure[chosen], grouped.ngroup().to_numpy(), grouped.ngroups, rows.clusters_of(chosen))
+    large = means.units >= LEAST_ROWS
+    table = grouped.size().to_frame("rows").assign(mean=means.mean, low=means.limits()[0])
+    table["strict_low"], table["strict_high"] = means.limits(bonferroni(sets * large.sum()))
+    return table[large]

@@ -1,101 +1,187 @@
-"""An audit's result, as a dict, a terminal table, JSON, CSV or one self-contained page."""
+"""An audit's result."""
 
-import csv
-import html
-import io
-import json
-import os
-import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
-from shortcut.audits.audit import guidance, layout
-from shortcut.audits.report.pages import render, visible
-from shortcut.data.cells import inert
-from shortcut.writing import write_atomically
+import numpy as np
+import pandas as pd
 
-WIDTH = 100
-SUFFIXES = (".html", ".htm", ".json", ".csv")
+from shortcut.audits.audit import layout
+from shortcut.audits.audit.attribute import Attribute
+from shortcut.audits.audit.comparison import compare
+from shortcut.audits.audit.faults import find_fault
+from shortcut.audits.audit.next_step import next_step
+from shortcut.audits.audit.rows import Rows
+from shortcut.audits.audit.verdict import judge
+from shortcut.audits.inputs.declarations import several
+from shortcut.audits.inputs.quoting import visible
+from shortcut.audits.report.blocks import Block, Heading, Notes, Paragraph, Table, Terms, Verdict
+from shortcut.audits.report.report import Report
+from shortcut.audits.statistics.paired import Change
+from shortcut.measures import CONFIDENCE, Interval
+
+ASSUMPTIONS = [
+    "The weight ratio is 0 for a model that ignores the attribute, and 1 for one that weights it as Bayes' rule would "
+    "in training. It assumes that the attribute and the model's other evidence are independent given the label, and "
+    "add in the score. Where they are related, as a proxy is to what it stands for, the attribute gets the credit.",
+    "Even a ratio of 1 fails where the attribute shifts: that weight is optimal only while the attribute predicts "
+    "the label as it did in training.",
+]
+TERMS = {
+    "Attribute": "A column that you suspect a model of using in place of the real evidence.",
+    "Group": "The rows of one class with one value of an attribute.",
+    "Judged rows": "The test rows. A model is measured on these alone.",
+    "Predictivity": "The best balanced accuracy (the mean over classes) of guessing the label from the attribute.",
+    "Incongruent": "A group is congruent if its value is most common in its class, so that the attribute points to "
+    "the right answer, and otherwise incongruent. The gap is the difference in their accuracy, within a class.",
+    "Worst group": "The group of least accuracy. Its interval allows for its having been picked as such.",
+    "Train-weighted mean": "The accuracy if the groups were mixed as in training.",
+    "False-positive rate": "The share of negative rows that are called positive.",
+    "False-negative rate": "The share of positive rows that are called negative.",
+    "AUROC": "The chance that a positive row scores above a negative one. Guessing gives 0.5.",
+    "Weight ratio": "How far the attribute moves the model's score, over how far it would move the Bayes-optimal "
+    "model's: the one that is most accurate on rows like the training set. 0 ignores the attribute, and above 1 is "
+    "over-reliance.",
+    "Availability": "How far the embeddings move with a column, the others held fixed. The further, the easier it "
+    "is to extract.",
+    "Interval": "The two numbers in brackets. Intervals made in this way hold the true value 95 times in 100.",
+    "Intersection": "The rows of one class with one value of each of several attributes. One of under 10 rows is "
+    "passed over.",
+    "Change": "The second model's figure minus the first's. Both saw the same rows, so only their disagreements add "
+    "noise.",
+}
+TONES = {"over-reliant": "bad", "more available": "bad", "no sign": "good", "not predictive": "good"}
+CSV_COLUMNS = ["attribute", "measure", "of", "train_rows", "rows", "value", "low", "high", "model"]
 
 
-def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse a place that a report cannot, or must not, be saved in."""
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise ValueError(f"{path} is an input of this audit, and would be overwritten. Choose another name.")
-    if path.suffix.lower() not in SUFFIXES or (path.exists() and not path.is_file()):
-        raise ValueError(f"A report is saved as a file ending in .html, .json or .csv, not as {path}")
+class Audit(Report, dict[str, Any]):
+    """A dict with the fields of `shortcut audit --json`, which prints as tables and can be saved.
 
+    Args:
+        rows: What was read.
+        by_model: The figures of each attribute, for one model or for two.
+    """
 
-def paragraph(text: str) -> str:
-    """Some words, wrapped for a terminal."""
-    return textwrap.fill(visible(text), WIDTH, break_on_hyphens=False)
+    def __init__(self, rows: Rows, by_model: list[list[Attribute]]) -> None:
+        options = rows.options
+        self._verdicts: list[Block] = []
+        self._sections: list[Block] = []
+        self._figures: list[list[Any]] = []
+        comparison = self._compare(*by_model) if len(by_model) > 1 else None
+        *first, last = (self._judge(attributes, bool(comparison)) for attributes in by_model)
+        if comparison:
+            comparison["first"] = first[0]
+        model = by_model[-1][0].model
+        roles = ("prediction", "score", "split", "cluster")
+        fields = {
+            "rows": len(rows.usable),
+            "train_rows": np.sum(rows.usable & rows.train),
+            "judged_rows": rows.judged.sum(),
+            "missing_rows": rows.missing_rows,
+            "missing": rows.missing,
+            "label": rows.name,
+            "columns": {role: list(map(str, several(getattr(options, role)))) for role in roles},
+            "classes": rows.label.names,
+            "positive": rows.label.names[model.positive] if model.measures and len(rows.label.keys) == 2 else None,
+            "clusters": rows.count_clusters(),
+            "confidence": CONFIDENCE,
+            **last,
+            "comparison": comparison,
+            "notes": list(dict.fromkeys(rows.cautions + rows.declared.unmatched() + rows.notes)),
+            "assumptions": ASSUMPTIONS if options.score else [],
+        }
+        super().__init__(_plain(fields))
+        sources = {"table": options.table, "training counts": options.train_counts, "embeddings": options.embeddings}
+        self._files = {what: Path(path).name for what, path in sources.items() if isinstance(path, str | Path)}
 
+    def fields(self) -> dict[str, Any]:
+        """Return what the JSON holds."""
+        return self
 
-class Report(dict[str, Any]):
-    """The fields of `shortcut audit --json`. Beside them, `files` names its inputs and `next_step` what to run."""
+    def blocks(self) -> Iterator[Block]:
+        """Yield what the terminal and the page show."""
+        yield Heading(f"Shortcut audit of {self._files.get('table', 'a DataFrame')}", 1)
+        body = [Paragraph(self._summary()), *self._verdicts, Notes(self["notes"]), *self._sections]
+        yield from body
+        yield from map(Paragraph, self["assumptions"])
+        text = " ".join(map(str, body)).lower()
+        yield Terms({term: meaning for term, meaning in TERMS.items() if term.lower() in text})
+        yield self.next_step
 
-    files: Mapping[str, str] = MappingProxyType({})
-    next_step: tuple[str, str] | None = None
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each figure."""
+        frame = pd.DataFrame(self._figures, columns=CSV_COLUMNS, dtype=object)
+        return frame if self["comparison"] else frame.drop(columns="model")
 
-    @property
-    def title(self) -> str:
-        """A heading that names the table's file."""
-        return f"Shortcut audit of {self.files.get('table', 'a DataFrame')}"
+    def _compare(self, first: list[Attribute], second: list[Attribute]) -> dict[str, Any]:
+        """Add how two models differ to what is shown, and return it as fields."""
+        entries = {}
+        for old, new in zip(first, second, strict=True):
+            entry = entries[new.name] = compare(old, new)
+            self._verdicts.append(Verdict(entry["verdict"]))
+            self._show(
+                f"The two models, by {new.name!r}", new.name, "change", layout.comparison_tables(entry, old, new)
+            )
+        return {"models": [old.model.name, new.model.name], "attributes": entries}
 
-    @property
-    def other_files(self) -> str:
-        """A sentence for each other file that was read."""
-        return " ".join(f"The {what} are from {name}." for what, name in self.files.items() if what != "table")
+    def _judge(self, attributes: list[Attribute], is_compared: bool) -> dict[str, Any]:
+        """Add one model's verdicts and figures to what is shown, and return them as fields."""
+        model = attributes[0].model
+        rows = attributes[0].rows
+        whose = f"{model.name!r}: " if is_compared else ""
+        if model.intersection:
+            table = layout.intersection_table(model.intersection, rows.name)
+            self._show(f"{whose}Intersections", " × ".join(model.intersection["values"]), model.name, [table])
+        fault = find_fault(attributes)
+        verdicts = {}
+        entries = {}
+        for found in attributes:
+            finding, sentence, _ = verdicts[found.name] = judge(found, fault)
+            entries[found.name] = {"finding": finding, "verdict": sentence} | found.fields
+            self._verdicts.append(Verdict(whose + sentence, TONES.get(finding, "warning")))
+            self._show(f"{whose}Attribute {found.name!r}", found.name, model.name, layout.attribute_blocks(found))
+        self.next_step = next_step(verdicts, rows)  # of two models, the second's is kept
+        return {"attributes": entries, "intersection": model.intersection}
 
-    def __str__(self) -> str:
-        parts = [paragraph(layout.summary(self)), *map(visible, self["notes"])]
-        parts += [f"\n{visible(sentence)}" for _, sentence in layout.verdicts(self)]
-        for section in layout.sections(self):
-            parts += ["", visible(section.heading), *layout.as_text(section.tables)]
-            if section.remarks:
-                parts += ["", *(f"  {visible(text)}" for text in section.remarks)]
-        return "\n".join(parts + [f"\n{paragraph(text)}" for text in self["assumptions"]])
+    def _show(self, heading: str, attribute: str, model: str, blocks: Iterable[Block]) -> None:
+        """Add a section to the page, and its figures to the CSV file."""
+        self._sections.append(Heading(heading))
+        for block in blocks:
+            self._sections.append(block)
+            if isinstance(block, Table):
+                for line in block.lines:
+                    names = map(visible, (attribute, block.measure or "Count", line.name))
+                    counts = (None, None, *line.counts)[-2:]
+                    limits = line.interval or (None, None)
+                    self._figures.append([*names, *counts, line.value, *limits, visible(model)])
 
-    def __repr__(self) -> str:
-        return str(self)
-
-    def _repr_html_(self) -> str:
-        # In a frame, so that the page's styles and the notebook's stay apart.
-        page = html.escape(self.to_html())
-        return f'<iframe title="Audit" sandbox srcdoc="{page}" style="width:100%;height:44em;border:0"></iframe>'
-
-    def to_json(self) -> str:
-        """The report as JSON."""
-        return json.dumps(self, indent=1, allow_nan=False)
-
-    def to_html(self) -> str:
-        """A page with plots, which has no script and loads nothing."""
-        return render(
-            "report.html.jinja", report=self, layout=layout, terms=guidance.terms(self), next_step=self.next_step
+    def _summary(self) -> str:
+        roles = {"label": [self["label"]], "attribute": self["attributes"]} | self["columns"]
+        columns = "; ".join(f"{role} {', '.join(map(repr, names))}" for role, names in roles.items() if names)
+        files = "".join(f" The {what} are from {name}." for what, name in self._files.items() if what != "table")
+        clusters = f", over {self['clusters']:,} clusters" if self["clusters"] else ""
+        return (
+            f"{self['rows']:,} rows read: {self['train_rows']:,} for training, {self['judged_rows']:,} judged. "
+            f"Columns: {columns}.{files} Brackets hold {CONFIDENCE:.0%} intervals{clusters}."
         )
 
-    def to_csv(self) -> str:
-        """A row for each figure."""
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-        end = None if self["comparison"] else -1  # one model needs no column
-        writer.writerow(["attribute", "measure", "of", "train_rows", "rows", "value", "low", "high", "model"][:end])
-        for section in layout.sections(self):
-            for table in section.tables:
-                for line in table.lines:
-                    words = (section.attribute, table.measure or "Count", line.name, section.model)
-                    *names, model = (inert(visible(word).strip()) for word in words)
-                    figures = (*(None, None, *line.counts)[-2:], line.value, *(line.interval or [None] * 2))
-                    writer.writerow([*names, *figures, model][:end])
-        return text.getvalue()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the page, JSON or CSV, as the name's ending says."""
-        target = Path(path).expanduser()
-        check_destination(target)
-        suffix = target.suffix.lower()
-        text = self.to_json() if suffix == ".json" else self.to_csv() if suffix == ".csv" else self.to_html()
-        # The mark tells Excel that a CSV file is UTF-8.
-        write_atomically(target, text.encode("utf-8-sig" if suffix == ".csv" else "utf-8"))
+def _plain(value: Any) -> Any:
+    """Return some fields as JSON has them: an estimate becomes a number or null, with `<name>_interval` beside it."""
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    if isinstance(value, Change):
+        return _plain(value._asdict())
+    if not isinstance(value, dict):
+        return value.item() if isinstance(value, np.generic) else value
+    fields: dict[str, Any] = {}
+    for name, item in value.items():
+        if isinstance(item, Interval):
+            # Twelve digits, so that the order of the rows leaves no trace in the rounding.
+            number, *limits = (float(f"{part:.12g}") for part in item[:3])
+            fields[name] = number if item.known else None
+            fields[f"{name}_interval"] = limits if item.known else None
+        else:
+            fields[name] = _plain(item)
+    return fields

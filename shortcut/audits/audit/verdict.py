@@ -1,132 +1,183 @@
 """One finding for each attribute: the worst that any of the evidence shows, in plain words."""
 
-from shortcut.audits.audit.attribute import Findings
+from typing import NamedTuple
 
+import numpy as np
+
+from shortcut.audits.audit.attribute import BY_ERRORS, Attribute
+from shortcut.audits.statistics.groups import gap_weights
+from shortcut.audits.statistics.intervals import ENOUGH_ROWS, LEAST_ROWS, STRICT
+
+LEAST_GAP = 0.02
 # A ratio is 0 or 1 if it is within this of it: with many rows, any flaw in a score's shape is beyond chance.
 RATIO_MARGIN = 0.1
-# The widest intervals that can still clear a model.
-WIDEST_RATIO, WIDEST_SHARE = 1.0, 0.2
-ALARMS = ("over-reliant", "more available", "uses", "uneven")  # worst first
-
-Verdict = tuple[str, str]
-
-
-def verdict(found: Findings) -> Verdict:
-    """A word or two for programs, and the sentence."""
-    if found.in_accuracy is None and found.in_scores is None:
-        return _of_data(found)
-    finding, sentence = _over_reliant(found) or _uses(found) or _uneven(found) or _obstacle(found) or _no_sign(found)
-    if found.fault and finding not in ALARMS:
-        return found.fault[0], f"{found.fault[1]} As it stands, nothing can be said of {found.name!r}."
-    return finding, f"{found.fault[1]} {sentence}" if found.fault else sentence
+# Half the widest intervals that can still clear a model.
+WIDEST_RATIO = 0.5
+WIDEST_SHARE = 0.1
+SEPARATE = f"Collect rows where it and the label differ: about {ENOUGH_ROWS} of each class at each of its values."
 
 
-def _too_few(found: Findings, question: str) -> Verdict:
-    cause = f": {found.empty}" if found.empty else ""
-    return "too few rows", f"There are too few rows to tell whether {question}{cause}."
+class Verdict(NamedTuple):
+    """A word or two for programs, the sentences for people, and what must be done before any command can help."""
+
+    finding: str
+    sentence: str
+    advice: str = ""
 
 
-def _of_data(found: Findings) -> Verdict:
-    name, (value, low, high, _) = repr(found.name), found.figures["predictivity"]
-    own, label = found.figures["availability"], found.figures["label_availability"]
-    accuracy = f"a balanced accuracy of {value:.0%}, where chance is {found.chance:.0%}"
-    if not found.predicts or value < found.chance + 0.01:
-        if high - low > WIDEST_SHARE:
-            return _too_few(found, f"{name} predicts the label")
-        return "not predictive", f"There is no clear sign that {name} predicts the label ({accuracy}).{_gaps(found)}"
-    start, both = f"{name} alone predicts the label ({accuracy})", f"({own.mean:.3g} against {label.mean:.3g})"
-    if own.low > label.high:
-        return "more available", f"{start} and is more available than the label {both}, so a model is likely to use it."
-    if own.high < label.low:
-        return "predictive", f"{start}, but is less available than the label {both}."
-    return "predictive", f"{start}, so a model could use it."
+def judge(found: Attribute, fault: Verdict | None) -> Verdict:
+    """Weigh one attribute's figures. `fault` is what is wrong with the model as a whole, if anything."""
+    verdict = (_uses(found) or _uneven(found)) if found.means else _of_data(found)
+    if fault and verdict:
+        return Verdict(verdict.finding, f"{fault.sentence} {verdict.sentence}", fault.advice)
+    if fault:
+        return fault._replace(sentence=f"{fault.sentence} As it stands, nothing can be said of {found.name!r}.")
+    if verdict and not verdict.advice and _cannot_be_balanced(found):
+        return verdict._replace(advice=f"In the rows that a repair would fit, it is tied to the label. {SEPARATE}")
+    return verdict or _cannot_tell(found) or _no_sign(found)
 
 
-def _gaps(found: Findings) -> str:
-    return f" That says nothing of the {found.lacking:.0%} of rows that lack it." if found.lacking >= 0.05 else ""
-
-
-def _worst(found: Findings) -> str:
-    group, accuracy = found.details["worst_group"], found.figures["worst_group_accuracy"]
-    if group is None:
-        return ""
-    name = f"{found.label} = {group['label']} with {found.name} = {group['value']}"
-    return f" Its worst group, {name}, has an accuracy of {accuracy.mean:.0%}."
-
-
-def _weight(found: Findings) -> str:
-    return f"weight is {found.figures['weight_ratio'].mean:z.2f} times the Bayes-optimal one"
-
-
-def _over_reliant(found: Findings) -> Verdict | None:
-    if found.strict_ratio.low > 1 + RATIO_MARGIN:
-        return "over-reliant", f"The model is over-reliant on {found.name!r}: its {_weight(found)}.{_worst(found)}"
+def shifted_measure(found: Attribute) -> str | None:
+    """Name the first measure on which congruent and incongruent rows differ, beyond chance and enough to matter."""
+    # Among many pairings, the one that the errors suggest shows a gap by chance. With two, it only sets the sign.
+    if found.congruent_by == BY_ERRORS and np.count_nonzero(found.judged.counts) > 4:
+        return None
+    for name, means in found.means.items():
+        gap = means.difference(gap_weights(means, found.congruent, LEAST_ROWS), STRICT)
+        if abs(gap.mean) >= LEAST_GAP and gap.low * gap.high > 0:
+            return name
     return None
 
 
-def _uses(found: Findings) -> Verdict | None:
-    (value, low, high, _), accuracy, scores = found.strict_ratio, found.in_accuracy, found.in_scores
-    weighted = (low > 0 and value > RATIO_MARGIN) or (high < 0 and value < -RATIO_MARGIN)
-    if accuracy and accuracy.clear:
-        gap = found.figures["accuracy_gap"].mean
-        change = f"is {100 * gap:.0f} points lower on incongruent rows"
-        evidence = f"within a class, accuracy {change if gap > 0 else f'moves with it by {-100 * gap:.0f} points'}"
-    elif scores and scores.clear:
+def small_groups(found: Attribute) -> str:
+    """Name the groups that are empty or too small for a finding, if there are any, and say how many rows would do."""
+    units = found.judged.sizes.units
+    if units.min() >= LEAST_ROWS:
+        return ""
+    smallest = found.groups[units.argmin()]
+    return (
+        f" Groups with under {LEAST_ROWS} judged rows or clusters: {np.sum(units < LEAST_ROWS):,} of {len(units):,}, "
+        f"such as {found.describe(smallest)}, whose rows number {smallest['rows']:,}. About {ENOUGH_ROWS} would do."
+    )
+
+
+def _cannot_be_balanced(found: Attribute) -> bool:
+    rows = found.rows
+    fitted = rows.fitted & (rows.label.codes >= 0) & (found.codes >= 0)
+    groups = rows.groups(found.name, fitted) if fitted.any() else found.training or found.judged
+    return groups.is_confounded()
+
+
+def _too_few(found: Attribute, question: str) -> Verdict:
+    return Verdict(
+        "too few rows",
+        f"There are too few rows to tell whether {question}.{small_groups(found)}",
+        f"Collect more rows: about {ENOUGH_ROWS} independent ones of each class at each of its values.",
+    )
+
+
+def _of_data(found: Attribute) -> Verdict:
+    link = found.link
+    accuracy = f"a balanced accuracy of {link.estimate.mean:.0%}, where chance is {link.chance:.0%}"
+    if not link.is_clear or link.estimate.mean < link.chance + 0.01:
+        question = f"{found.name!r} predicts the label"
+        if link.estimate.high > link.chance + WIDEST_SHARE:
+            return _too_few(found, question)
+        return Verdict("not predictive", f"There is no clear sign that {question} ({accuracy}).{_lacking(found)}")
+    own = found.fields["availability"]
+    label = found.fields["label_availability"]
+    start = f"{found.name!r} alone predicts the label ({accuracy})"
+    both = f"available than the label ({own.mean:.3g} against {label.mean:.3g})"
+    if own.low > label.high:
+        return Verdict("more available", f"{start} and is more {both}, so a model is likely to use it.")
+    end = f"but is less {both}" if own.high < label.low else "so a model could use it"
+    advice = SEPARATE if _cannot_be_balanced(found) else "See whether your model uses it: give --prediction."
+    return Verdict("predictive", f"{start}, {end}.", advice)
+
+
+def _lacking(found: Attribute) -> str:
+    share = found.rows.missing.get(found.name, 0) / len(found.codes)
+    return f" That says nothing of the {share:.0%} of rows that lack it." if share >= 0.05 else ""
+
+
+def _worst(found: Attribute) -> str:
+    group = found.fields["worst_group"]
+    if not group:
+        return ""
+    accuracy, low, high, _ = found.fields["worst_group_accuracy"]
+    figure = f"an accuracy of {accuracy:.0%} [{low:.0%}, {high:.0%}]"
+    return f" Its worst group, {found.describe(group)}, has {figure}.{small_groups(found)}"
+
+
+def _weight(found: Attribute) -> str:
+    return f"weight is {found.strict_ratio.mean:z.2f} times the Bayes-optimal one"
+
+
+def _uses(found: Attribute) -> Verdict | None:
+    ratio = found.strict_ratio
+    if ratio.low > 1 + RATIO_MARGIN:
+        sentence = f"The model is over-reliant on {found.name!r}: its {_weight(found)}.{_worst(found)}"
+        return Verdict("over-reliant", sentence)
+    measure = shifted_measure(found)
+    if measure == "accuracy":
+        gap = found.fields["accuracy_gap"].mean
+        way = "lower" if gap > 0 else "higher"
+        evidence = f"within a class, accuracy is {100 * abs(gap):.0f} points {way} on incongruent rows"
+    elif measure or (abs(ratio.mean) > RATIO_MARGIN and ratio.low * ratio.high > 0):
         evidence = "within a class, its scores shift with it"
-    elif weighted:
-        evidence = "its score gives it a weight"
     else:
         return None
     sentence = f"The model uses {found.name!r}: {evidence}.{_worst(found)}"
-    if weighted and value < 0:
-        sentence += f" Its {_weight(found)}, against the direction in training."
-    elif weighted and found.figures["weight_ratio"].low > 1 + RATIO_MARGIN:
-        sentence += f" Its {_weight(found)}, and may be over-reliance."
-    elif found.strict_ratio.known:
+    if ratio.known:
         sentence += f" Its {_weight(found)}, which does not make it safe."
-    return "uses", sentence
+    return Verdict("uses", sentence)
 
 
-def _uneven(found: Findings) -> Verdict | None:
-    name = repr(found.name)
-    if found.in_accuracy and found.in_accuracy.uneven:
-        gap = f"with a gap of {100 * found.in_accuracy.widest:.0f} points between two of its values"
-        return "uneven", f"Within a class, the model's accuracy depends on {name}, {gap}.{_worst(found)}"
-    if found.in_scores and found.in_scores.uneven:
-        return "uneven", f"Within a class, the model's scores depend on {name}.{_worst(found)}"
-    if cell := found.together:
-        others = " and ".join(repr(other) for other in cell.values if other != found.name)
-        group = ", ".join(f"{column} = {value}" for column, value in [(found.label, cell.label), *cell.values.items()])
-        if found.in_accuracy is None:
-            return "uneven", f"The model's scores depend on {name} together with {others}, and are worst for {group}."
-        return (
-            "uneven",
-            f"The model's accuracy depends on {name} together with {others}: for {group}, it is {cell.mean:.0%}.",
-        )
-    if found.absence_matters:
-        advice = "To audit them as a group, give their value to --not-missing."
-        return "uneven", f"Within a class, the model behaves differently on the rows that lack {name}. {advice}"
+def _uneven(found: Attribute) -> Verdict | None:
+    rows = found.rows
+    start = f"Within a class, how well the model does depends on {found.name!r}"
+    if any(found.judged.is_uneven(means, LEAST_GAP / 2) for means in found.means.values()):
+        return Verdict("uneven", f"{start}.{_worst(found)}")
+    if others := found.model.together_with.get(found.name):
+        return Verdict("uneven", f"{start} together with {' and '.join(map(repr, others))}.")
+    # A blank may be a value, as "elsewhere" is.
+    absent = found.codes < 0
+    if absent[rows.answered].any():
+        groups = rows.grouped(absent, 2, rows.answered)
+        for measure in found.model.measures.values():
+            if groups.is_uneven(groups.means(measure[rows.answered]), LEAST_GAP):
+                advice = "To audit the rows that lack it as a group, give their value to --not-missing."
+                return Verdict("uneven", f"{start} being missing.", advice)
     return None
 
 
-def _obstacle(found: Findings) -> Verdict | None:
-    if found.obstacle:
-        return "cannot tell", f"These rows cannot tell whether the model uses {found.name!r}: {found.obstacle}."
-    return None
-
-
-def _no_sign(found: Findings) -> Verdict:
-    question, ratio = f"the model uses {found.name!r}", found.figures["weight_ratio"]
-    if found.in_accuracy and found.in_accuracy.doubtful:
-        finding, sentence = _too_few(found, question)
-        return finding, f"{sentence} A group that is too small for a finding stands out.{_worst(found)}"
-    gaps = [contrast.gap for contrast in (found.in_accuracy, found.in_scores) if contrast]
-    if gaps[0].high - gaps[0].low <= WIDEST_SHARE and not (found.empty and len(found.details["groups"]) == 4):
-        what = "accuracy is" if found.in_accuracy else "scores are"
-        evidence = f"within a class, its {what} much the same whatever the value"
-        evidence += f", and its {_weight(found)}" if ratio.known else ""
-    elif ratio.high - ratio.low <= WIDEST_RATIO and all(gap.low <= 0 <= gap.high for gap in gaps):
-        evidence = f"its {_weight(found)}"
+def _cannot_tell(found: Attribute) -> Verdict | None:
+    """Say so where it is the judged rows' design, and not their number, that leaves nothing to compare."""
+    rows = found.rows
+    held = found.judged.counts.any(axis=0)
+    asked = rows.asked & (found.codes >= 0)
+    advice = SEPARATE
+    if held.sum() == 1:
+        cause = f"they hold one value of it, {found.listed(held)}"
+    elif found.judged.is_confounded():
+        cause = "it is tied to the label in them"
+        if found.fields["accuracy"].high < found.link.chance:
+            cause += ". The model is below chance, as one that uses it would be if its link to the label has reversed"
+    elif found.judged.is_uneven(rows.groups(found.name, asked).means(rows.answered[asked]), LEAST_GAP):
+        cause = "its output is missing more often in some groups than in others"
+        advice = "Give the model's output for every row. If those that lack it are training rows, give --split."
     else:
+        return None
+    return Verdict("cannot tell", f"These rows cannot tell whether the model uses {found.name!r}: {cause}.", advice)
+
+
+def _no_sign(found: Attribute) -> Verdict:
+    question = f"the model uses {found.name!r}"
+    gaps = [means.difference(gap_weights(means, found.congruent)) for means in found.means.values()]
+    no_weight = found.fields["weight_ratio"].half <= WIDEST_RATIO and all(gap.low <= 0 <= gap.high for gap in gaps)
+    if small_groups(found) or not (gaps[0].half <= WIDEST_SHARE or no_weight):
         return _too_few(found, question)
-    return "no sign", f"There is no clear sign that {question}: {evidence}.{_worst(found)}{_gaps(found)}"
+    evidence = "within a class, it does much the same whatever the value"
+    if found.strict_ratio.known:
+        evidence += f", and its {_weight(found)}"
+    return Verdict("no sign", f"There is no clear sign that {question}: {evidence}.{_worst(found)}{_lacking(found)}")

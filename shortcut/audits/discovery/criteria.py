@@ -3,8 +3,8 @@
 import numpy as np
 
 from shortcut.audits.discovery.half import Half, centred
-from shortcut.audits.statistics.groups import placements
 from shortcut.audits.statistics.intervals import LEAST_ROWS, critical
+from shortcut.audits.statistics.ranks import placements
 from shortcut.measures import CONFIDENCE, Interval
 
 LEAST_PREDICTIVITY = 0.55  # for the lower end of its interval

@@ -83,7 +83,7 @@ class Table(NamedTuple):
         measure: The heading of their figures. If it is empty there are none, and a page plots the counts.
         lines: The rows.
         counts: The heading of each of their counts.
-        span: The ends of the plot's axis.
+        span: Two values that the plot's axis must reach. It reaches every interval too.
         marks: Values at which the plot draws a rule, such as chance.
     """
 
@@ -93,6 +93,15 @@ class Table(NamedTuple):
     counts: tuple[str, ...] = ()
     span: tuple[float, float] = (0, 1)
     marks: tuple[float, ...] = ()
+
+    def ticks(self) -> Sequence[float]:
+        """Return round numbers for the plot's axis, which runs from the first to the last."""
+        from matplotlib.ticker import MaxNLocator
+
+        values = list(self.span)
+        for line in self.lines:
+            values += line.interval or ()
+        return MaxNLocator(4, steps=[1, 2, 2.5, 5]).tick_values(min(values), max(values))
 
     def __str__(self) -> str:
         width = max(NAME_WIDTH, *(len(line.name) for line in self.lines))

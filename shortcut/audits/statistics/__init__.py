@@ -1,1 +1,1 @@
-"""Intervals for figures by group, with rows that may share a cluster."""
+"""Estimates and intervals for figures by group, from rows that may share a cluster."""

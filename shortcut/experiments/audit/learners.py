@@ -1,10 +1,8 @@
 """Learners whose runs record an audit, so that figures from real data are stored as any other run's are."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,24 +11,23 @@ from shortcut import checks, measures
 from shortcut.audits.audit.attribute import FIGURES
 from shortcut.audits.audit.audit import audit
 from shortcut.audits.audit.availability import availability
+from shortcut.experiments.audit.planted import ROLES
 from shortcut.learners.images.resnet import ResNet
 from shortcut.learners.learner import Learner, Wrapper
 from shortcut.registry import register
 from shortcut.tasks.sample import Sample
 
-if TYPE_CHECKING:
-    from torch import nn
-
 
 def table_of(sample: Sample, scores: np.ndarray) -> pd.DataFrame:
-    """The training rows and then the probes of a task with two binary features, as an audit takes them."""
+    """Tabulate the training rows and then the probes of a task with two binary features, for an audit."""
     if sample.train.z is None:
         raise ValueError("An audit needs the training set's z")
     shortcut, core = np.sign(np.concatenate([sample.train.z, sample.probe.z])).T
-    split = ["train"] * len(sample.train.y) + ["test"] * len(scores)
     score = np.append(np.full(len(sample.train.y), np.nan), scores)
-    return pd.DataFrame({"bird": core, "background": shortcut, "split": split, "score": score}).assign(
-        prediction=np.where(score > 0, 1, -1)
+    split = ["train"] * len(sample.train.y) + ["test"] * len(scores)
+    prediction = np.where(score > 0, 1, -1)
+    return pd.DataFrame(
+        {"bird": core, "background": shortcut, "split": split, "score": score, "prediction": prediction}
     )
 
 
@@ -49,12 +46,12 @@ class Untrained(Learner):
     def __post_init__(self) -> None:
         checks.instance("learner", self.learner, ResNet)
 
-    def fit(self, samples: Sequence[Sample], seeds: Sequence[int], device: str) -> Sequence[nn.Module]:
-        """The networks that the learner starts from at these seeds."""
+    def fit(self, samples: Sequence[Sample], seeds: Sequence[int], device: str) -> list[Any]:
+        """Return the networks that the learner starts from at these seeds."""
         return [self.learner.untrained(sample.train.x, seed) for sample, seed in zip(samples, seeds, strict=True)]
 
     def measure(self, model: Any, sample: Sample, device: str) -> dict[str, float]:
-        """The extra columns of a run."""
+        """Return the extra columns of a run."""
         import torch
 
         from shortcut.learners.scoring import as_float
@@ -63,8 +60,8 @@ class Untrained(Learner):
             batches = torch.tensor(sample.train.x, device=device).split(64)
             features = torch.cat([model[:-1](as_float(batch)) for batch in batches]).cpu().numpy()
         z = pd.DataFrame(sample.train.z, columns=["shortcut", "core"])
-        spaces = {"pixels": availability(sample.train.x, z) / 255, "features": availability(features, z)}
-        return {f"{space}_{name}": value for space, found in spaces.items() for name, value in found.items()}
+        in_pixels = availability(sample.train.x, z) / 255
+        return {**in_pixels.add_prefix("pixels_"), **availability(features, z).add_prefix("features_")}
 
 
 @register("Audited")
@@ -76,30 +73,42 @@ class Audited(Wrapper):
     name: ClassVar[str] = "audited"
 
     def measure(self, model: Any, sample: Sample, device: str) -> dict[str, float]:
-        """The extra columns of a run."""
+        """Return the extra columns of a run."""
         from shortcut.learners.scoring import scores
 
         features = np.concatenate([model.frozen.features(part.x, device) for part in (sample.train, sample.probe)])
         table = table_of(sample, scores(model, sample.probe.x, device))
-        roles: dict[str, Any] = {"prediction": "prediction", "score": "score", "score_kind": "logit", "split": "split"}
-        entry = audit(table, "bird", "background", embeddings=features, **roles)["attributes"]["background"]
-        return super().measure(model, sample, device) | {
-            f"audit_{name}{part}": value
-            for name in FIGURES
-            if entry[name] is not None
-            for part, value in zip(("", "_low", "_high"), (entry[name], *entry[f"{name}_interval"]), strict=True)
-        }
+        report = audit(table, "bird", "background", embeddings=features, score_kind="logit", **ROLES)
+        entry = report["attributes"]["background"]
+        columns = super().measure(model, sample, device)
+        for name in FIGURES:
+            if entry[name] is not None:
+                columns[f"audit_{name}"] = entry[name]
+                columns[f"audit_{name}_low"], columns[f"audit_{name}_high"] = entry[f"{name}_interval"]
+        return columns
 
 
 @register("ByGroup")
 @dataclass(frozen=True)
 class ByGroup(Wrapper):
-    """A learner whose runs add `group_<n>_accuracy` on the probes, for each of `sc.measures.groups`."""
+    """A learner whose runs add `group_<n>_accuracy` on the probes, for each of `sc.measures.groups`.
+
+    Args:
+        learner: The learner to train.
+
+    Example:
+        >>> import shortcut as sc
+        >>> from shortcut.book.author import ByGroup
+        >>> network = sc.MLP(1, 8, training=sc.Training(epochs=1))
+        >>> runs = sc.sweep(sc.Vectors(train_size=64), ByGroup(network), 1, workers=1)
+        >>> "group_3_accuracy" in runs
+        True
+    """
 
     METHOD_VERSION: ClassVar[int] = 1
 
-    def measure(self, model: nn.Module, sample: Sample, device: str) -> dict[str, float]:
-        """The extra columns of a run."""
+    def measure(self, model: Any, sample: Sample, device: str) -> dict[str, float]:
+        """Return the extra columns of a run."""
         from shortcut.learners.scoring import scores
 
         shortcut, core = sample.probe.z.T

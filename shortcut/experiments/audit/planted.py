@@ -1,4 +1,4 @@
-"""Tables from a simulated model whose use of an attribute is known, for checking the audit. Not public."""
+"""Tables from a simulated model whose use of an attribute is known, for checking the audit."""
 
 from typing import Any
 
@@ -9,15 +9,21 @@ from scipy.special import logit, ndtr, ndtri
 from shortcut import checks
 from shortcut.tasks.randomness import stream
 
-TRAIN_PREDICTIVITY, CORE_PREDICTIVITY = 0.9, 0.85
+TRAIN_PREDICTIVITY = 0.9
+CORE_PREDICTIVITY = 0.85
 ROLES: dict[str, Any] = {"prediction": "prediction", "score": "score", "split": "split"}
 CORE_MEAN = float(ndtri(CORE_PREDICTIVITY))
 
 
 def planted(
-    ratio: float, rows: int, seed: int, predictivity: float = 0.5, correlation: float = 0.0, repeats: int = 1
+    ratio: float,
+    rows: int,
+    seed: int,
+    predictivity: float = 0.5,
+    correlation: float = 0.0,
+    repeats: int = 1,
 ) -> pd.DataFrame:
-    """`rows` training rows, and as many judged ones in which the attribute has this predictivity.
+    """Draw `rows` training rows, and as many judged ones in which the attribute has this predictivity.
 
     The score is the core's log likelihood ratio, plus `ratio` times the attribute's in training. The attribute is
     the sign of a Gaussian latent, whose `correlation` with the core breaks the ratio's assumption. Each `patient`
@@ -25,22 +31,26 @@ def planted(
     """
     checks.number("predictivity", predictivity, 0, 1)
     checks.number("correlation", correlation, -1, 1)
-    rng, patients = stream(seed, "planted"), 2 * (rows // repeats)
+    rng = stream(seed, "planted")
+    patients = 2 * (rows // repeats)
     patient = np.repeat(np.arange(patients), repeats)
-    train, y = patient < patients // 2, rng.choice([-1, 1], patients)[patient]
+    train = patient < patients // 2
+    y = rng.choice([-1, 1], patients)[patient]
     latent, shared = rng.standard_normal((2, patients))[:, patient]
     a = np.where(y * ndtri(np.where(train, TRAIN_PREDICTIVITY, predictivity)) + latent > 0, 1, -1)
     noise = (shared + rng.standard_normal(len(y))) / np.sqrt(2)
     core = y * CORE_MEAN + correlation * latent + np.sqrt(1 - correlation**2) * noise
     score = 2 * CORE_MEAN * core + ratio * logit(TRAIN_PREDICTIVITY) * a
-    split, prediction = np.where(train, "train", "test"), np.where(score > 0, 1, -1)
+    split = np.where(train, "train", "test")
+    prediction = np.where(score > 0, 1, -1)
     return pd.DataFrame({"y": y, "a": a, "split": split, "patient": patient, "score": score, "prediction": prediction})
 
 
 def truths(ratio: float) -> dict[str, float]:
-    """The exact figures of `planted` with a balanced test set, no correlation and a ratio of 0 or more."""
+    """Return the exact figures of `planted` with a balanced test set, no correlation and a ratio of 0 or more."""
     push = ratio * logit(TRAIN_PREDICTIVITY) / (2 * CORE_MEAN)
-    high, low = ndtr(CORE_MEAN + push), ndtr(CORE_MEAN - push)
+    high = ndtr(CORE_MEAN + push)
+    low = ndtr(CORE_MEAN - push)
     return {
         "predictivity": TRAIN_PREDICTIVITY,
         "accuracy": (high + low) / 2,
