@@ -12,7 +12,7 @@ import pandas as pd
 from shortcut.book import outputs
 from shortcut.book.execution import batch
 from shortcut.book.execution.jobs import Job, assign
-from shortcut.book.project import Project, title_of
+from shortcut.book.project import Project, Source, title_of
 from shortcut.book.wording import Entry, changes_in_words, claim_box, verdict_words
 from shortcut.writing import write_atomically
 
@@ -26,16 +26,18 @@ PLACES = {
 
 
 def entries(notebooks: Iterable[Any]) -> list[Entry]:
-    """The claims in some executed notebooks."""
-    found = [dict(entry) for notebook in notebooks for entry in outputs.notes(notebook, "claim")]
-    repeated = [id for id, count in Counter(entry["id"] for entry in found).items() if count > 1]
-    if repeated:
-        raise ValueError(f"Two claims have the id {repeated[0]!r}")
-    return found
+    """List the claims in some executed notebooks, and refuse two of one id."""
+    found = {}
+    for notebook in notebooks:
+        for entry in outputs.notes(notebook, "claim"):
+            if entry["id"] in found:
+                raise ValueError(f"Two claims have the id {entry['id']!r}")
+            found[entry["id"]] = entry
+    return list(found.values())
 
 
 def collect(overrides: Mapping[str, Any]) -> list[Entry]:
-    """The claims of all chapters under these overrides, executing those that need it."""
+    """List the claims of all chapters under these overrides, executing those that need it."""
     project = Project.find()
     sources = [source for source in project.chapters() if not source.gathers]
     given = {name: value for name, value in overrides.items() if value is not None}
@@ -45,21 +47,22 @@ def collect(overrides: Mapping[str, Any]) -> list[Entry]:
 def remember(jobs: list[Job]) -> None:
     """Note the parameters with which these chapters were last built or run."""
     for job in jobs:
-        write_atomically(job.project.work / "latest" / f"{job.source.name}.json", json.dumps(job.overrides).encode())
+        write_atomically(job.project.work / f"latest/{job.source.name}.json", json.dumps(job.overrides).encode())
 
 
 def latest(project: Project, only: str | None = None) -> list[Entry]:
-    """Each chapter's claims at the parameters with which it was last built or run, else at its defaults."""
-    jobs = []
-    chosen = None if only is None else project.chapter(only)
-    for source in [chosen] if chosen and not chosen.gathers else project.chapters():
-        try:
-            own = json.loads((project.work / "latest" / f"{source.name}.json").read_bytes())
-        except (OSError, ValueError):
-            own = {}
-        if not source.gathers:
-            jobs.append(Job(project, source, {name: value for name, value in own.items() if name in source.parameters}))
-    return entries(batch.run(jobs))
+    """List every chapter's claims, or `only` one's, at the parameters with which it was last built or run."""
+    chosen = project.chapter(only) if only else None
+    sources = [chosen] if chosen and not chosen.gathers else project.chapters()
+    return entries(batch.run([_last_job(project, source) for source in sources if not source.gathers]))
+
+
+def _last_job(project: Project, source: Source) -> Job:
+    try:
+        overrides = json.loads((project.work / f"latest/{source.name}.json").read_bytes())
+    except (OSError, ValueError):
+        overrides = {}
+    return Job(project, source, {name: overrides[name] for name in overrides if name in source.parameters})
 
 
 def tally(found: Iterable[Entry]) -> str:

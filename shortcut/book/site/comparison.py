@@ -21,29 +21,34 @@ def default_of(job: Job) -> tuple[Job, bool] | None:
     It has this job's scale, data and grids, and the usual value of every other parameter. If only grids and seeds
     were changed, that would be the job itself, so then the grids are the usual ones too.
     """
-    source = job.source
-    overrides = job.overrides
-    with job.project.inside():
-        chapter = None if source.gathers else job.chapter
-        if not chapter or not (differing := set(chapter.parameters.differing(chapter.parameters.usual))):
-            return None
-        grids = {name for name in differing if "list" in source.parameters[name].type or name.endswith("_range")}
-        reset = differing - grids if differing - grids - {"seeds"} else differing
-        edited = {name: chapter.parameters.usual[name] for name in reset - overrides.keys()}
-        kept = {name: overrides[name] for name in overrides.keys() - reset - {"fresh"}}
-        job = Job(job.project, Source(source.path, edited), kept, optional=True)
-        try:
-            default: Any = job.chapter
-        except (ValueError, ChapterFailed) as error:
-            tell(f"There is no default to compare with. {error}")
-            return None
-        if missing := default.missing():
-            lack = f"The default lacks {len(missing):,} runs{cost.in_words(missing)}"
-            if cost.in_words(missing) or not default.settings.train:
-                tell(f"{lack}, so there is no comparison. To make them, run this without {', '.join(sorted(reset))}.")
-                return None
-            tell(f"{lack}. They will be trained too, to compare with.")
-    return job, grids.isdisjoint(reset)
+    if job.source.gathers or not job.chapter:
+        return None
+    settings = job.chapter.parameters
+    differing = set(settings.differing(settings.usual))
+    if not differing:
+        return None
+    grids = {name for name in differing if "list" in settings.declared[name].type or name.endswith("_range")}
+    reset = differing - grids if differing - grids - {"seeds"} else differing
+    # What was changed by an edit to the file is put back in the cell, and an override is simply left out.
+    source = Source(job.source.path, {name: settings.usual[name] for name in reset.difference(job.overrides)})
+    kept = {name: value for name, value in job.overrides.items() if name not in {*reset, "fresh"}}
+    default = Job(job.project, source, kept, optional=True)
+    try:
+        with job.project.inside():
+            _check_cost(default.chapter)
+    except (ValueError, ChapterFailed) as error:
+        tell(f"There is no comparison with the default. {error}")
+        return None
+    return default, grids.isdisjoint(reset)
+
+
+def _check_cost(default: Any) -> None:
+    if missing := default.missing():
+        long_time = cost.in_words(missing)
+        lack = f"The default lacks {len(missing):,} runs{long_time}."
+        if long_time or not default.settings.train:
+            raise ValueError(f"{lack} To make them, run the chapter with only its scale and grids changed.")
+        tell(f"{lack} They will be trained too, to compare with.")
 
 
 @dataclass
