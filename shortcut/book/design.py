@@ -14,6 +14,7 @@ from typing import Any
 from IPython.utils.capture import capture_output
 
 from shortcut.book.plans import Plan
+from shortcut.book.project import tagged
 from shortcut.book.settings import Settings, Values
 
 CHAPTER = "__chapter__"  # where a notebook's namespace holds its `Chapter`
@@ -98,8 +99,8 @@ class Design:
         settings = self._settings
         if settings.shipped:
             return settings.shipped[settings.values["scale"]]["plans"]
-        cells = settings.saved.notebook().cells if settings.saved and self._cells else []
-        saved = [cell.source.strip() for cell in cells if "design" in cell.metadata.get("tags", [])]
+        cells = tagged(settings.saved.notebook(), "design") if settings.saved and self._cells else []
+        saved = [cell.source.strip() for cell in cells]
         if set(saved) <= set(map(str.strip, self._cells)):
             return None
         return digests(self._replay(saved, settings.usual) or [])

@@ -169,7 +169,7 @@ def _svg(drawn: Any, name: str) -> str:
     import matplotlib.pyplot as plt
     from matplotlib.backends.backend_svg import FigureCanvasSVG
 
-    from shortcut.plots import fitting
+    from shortcut.book import fitting
 
     fitting.for_page(drawn)
     plt.close(drawn)
@@ -208,15 +208,19 @@ def figure(drawn: Any, name: str, caption: str, alt: str, **note: Any) -> None:
     """
     import matplotlib.pyplot as plt
 
-    from shortcut.plots import fitting
-    from shortcut.plots.grids import readouts
+    from shortcut.book import fitting
 
     plt.close(drawn)  # or pyplot would adopt its copy
     if "slider" not in note and (narrow := fitting.for_phone(drawn)):
-        note["phone"] = {"svg": _svg(narrow, name), "cells": readouts(narrow, drawn)}
+        note["phone"] = {"svg": _svg(narrow, name), "cells": fitting.readouts(narrow)}
     svg = _svg(drawn, name)
     caption = _without_nan(caption)
-    _show({"image/svg+xml": svg}, figure={"name": name, "caption": caption, "alt": alt}, cells=readouts(drawn), **note)
+    _show(
+        {"image/svg+xml": svg},
+        figure={"name": name, "caption": caption, "alt": alt},
+        cells=fitting.readouts(drawn),
+        **note,
+    )
     _show({"text/markdown": caption}, jupyter_only=True)
 
 
