@@ -23,6 +23,8 @@ def padded(size: int) -> int:
 
 def pad(matrix: Tensor, rows: int, columns: int) -> Tensor:
     """Enlarge a matrix with zeros."""
+    if matrix.shape == (rows, columns):
+        return matrix
     return nn.functional.pad(matrix, (0, columns - matrix.shape[1], 0, rows - len(matrix)))
 
 
