@@ -14,9 +14,12 @@ import shortcut as sc
 
 def plain_loop(task: sc.Vectors, learner: sc.MLP | sc.Network, epochs: int = 20) -> float:
     """Some epochs, with no DataLoader and no evaluation, so that it is as fast as it honestly can be."""
-    data, training = task.sample(0).train, learner.training
-    x, y = torch.tensor(data.x), torch.tensor(data.y)[:, None]
-    model, options = learner.untrained(data.x, 0), {"lr": training.learning_rate, "weight_decay": training.weight_decay}
+    data = task.sample(0).train
+    training = learner.training
+    x = torch.tensor(data.x)
+    y = torch.tensor(data.y)[:, None]
+    model = learner.untrained(data.x, 0)
+    options = {"lr": training.learning_rate, "weight_decay": training.weight_decay}
     if training.optimizer == "adam":
         optimizer: torch.optim.Optimizer = torch.optim.Adam(model.parameters(), fused=True, **options)
     else:
@@ -33,10 +36,12 @@ def plain_loop(task: sc.Vectors, learner: sc.MLP | sc.Network, epochs: int = 20)
 
 def ensemble(task: sc.Vectors, mlp: sc.MLP, members: int, epochs: int = 10) -> float:
     """`torch.func`'s ensembling, for some epochs. One backward pass over the sum beats `vmap(grad)`."""
-    splits, training = [task.sample(seed).train for seed in range(members)], mlp.training
+    splits = [task.sample(seed).train for seed in range(members)]
+    training = mlp.training
     x, y = (torch.stack([torch.tensor(getattr(split, name)) for split in splits]) for name in "xy")
     models = [mlp.build(x.shape[2:], seed) for seed in range(members)]
-    weights, template = stack_module_state(models)[0], copy.deepcopy(models[0]).to("meta")
+    weights = stack_module_state(models)[0]
+    template = copy.deepcopy(models[0]).to("meta")
     forward = vmap(lambda own, inputs: functional_call(template, own, inputs)[:, 0])
     optimizer = torch.optim.SGD(weights.values(), lr=training.learning_rate)
     for _ in range(epochs):
@@ -50,7 +55,8 @@ def ensemble(task: sc.Vectors, mlp: sc.MLP, members: int, epochs: int = 10) -> f
 
 def scikit_learn(task: sc.Vectors, mlp: sc.MLP) -> float:
     """In float32, with no momentum, penalty or early stop. Its loss has a factor ½, so its rate is doubled."""
-    data, training = task.sample(0).train, mlp.training
+    data = task.sample(0).train
+    training = mlp.training
     model = MLPRegressor(hidden_layer_sizes=[mlp.width] * mlp.depth, solver="sgd", alpha=0, momentum=0, random_state=0)
     model.set_params(batch_size=training.batch_size, learning_rate_init=2 * training.learning_rate)
     model.set_params(max_iter=training.epochs, n_iter_no_change=training.epochs, nesterovs_momentum=False)

@@ -62,16 +62,15 @@ def fig_4(device: str, small: bool) -> Outcome:
     task = sc.Shapes(image_size=32, train_size=128, val_size=16) if small else sc.Shapes()
 
     def timed(epochs: int) -> tuple[float, bool, str]:
-        start, model = (
-            time.perf_counter(),
-            sc.ResNet(4 if small else 64, training=replace(RECIPES["best_epoch"], epochs=epochs)),
-        )
+        start = time.perf_counter()
+        model = sc.ResNet(4 if small else 64, training=replace(RECIPES["best_epoch"], epochs=epochs))
         run = sc.sweep(task, model, 1, device=device).iloc[0]
         seconds = time.perf_counter() - start
         words = f"{epochs} of 100 epochs at {task.image_size} px in {seconds:.0f} s"
         return seconds, run.status == "ok", f"{words}; bias {run.bias:.2f}, accuracy {run.val_accuracy:.2f}"
 
-    first, second = timed(1)[0], timed(3)[0]
+    first = timed(1)[0]
+    second = timed(3)[0]
     affordable = int(MOST_FIG_4_SECONDS / max((second - first) / 2, second / 10))
     return timed(5 if small else max(1, min(100, affordable)))[1:]
 

@@ -25,7 +25,9 @@ from shortcut.analysis.grids import shortcut_grid
 from shortcut.learners import scoring
 from shortcut.learners.trainers import batched, loop, onednn
 
-TASK, MODEL, CORES = sc.Vectors(), sc.MLP(), joblib.cpu_count()
+TASK = sc.Vectors()
+MODEL = sc.MLP()
+CORES = joblib.cpu_count()
 GRID = shortcut_grid(TASK, [1, 16], [0.8, 0.85])
 FIG_2 = shortcut_grid(TASK, [2**n for n in range(7)], [n / 100 for n in range(55, 91, 5)])
 # The plain network's products: forward, and twice backward, but only once into the first layer.
@@ -69,7 +71,8 @@ def with_threads(threads: int, work: Callable[[], float]) -> float:
 
 
 def default_mlp(repeats: int, default_threads: int) -> None:
-    stack, plain = MODEL.stack_size("cpu"), partial(baselines.plain_loop, TASK, MODEL)
+    stack = MODEL.stack_size("cpu")
+    plain = partial(baselines.plain_loop, TASK, MODEL)
     others = {f"vmap, {n} at once": partial(baselines.ensemble, TASK, MODEL, n) for n in (4, 12)}
     others["MLPRegressor"] = partial(baselines.scikit_learn, TASK, MODEL)
     works = {"sc.sweep": partial(ours, TASK, MODEL, stack), "Plain loop": plain, **others}
@@ -107,7 +110,8 @@ def recipes(repeats: int) -> None:
 
 
 def checkpoints(repeats: int) -> None:
-    seeds, epochs = 1, [0, 25, 50, 75, 100]
+    seeds = 1
+    epochs = [0, 25, 50, 75, 100]
     works = {
         "With none": partial(ours, GRID, MODEL, seeds),
         "With five": lambda: ours(GRID, MODEL, seeds, checkpoints=epochs) / len(epochs),
@@ -130,7 +134,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", choices=["default", "limit", "recipes", "checkpoints", "host"])
-    options, default_threads = parser.parse_args(), torch.get_num_threads()
+    options = parser.parse_args()
+    default_threads = torch.get_num_threads()
     torch.set_num_threads(1)
     threadpool_limits(1, "blas")
     print(f"{platform.machine()}, {CORES} cores, {torch.backends.cpu.get_cpu_capability()}, torch {torch.__version__}")

@@ -87,8 +87,10 @@ quick = {"seeds": 3, "small_seeds": 3, "epochs": 10, "longer": 2, "depth": 3, "w
 quick |= {"depths": [1, 2], "tanh_depths": [1], "ratios": [64], "predictivities": [0.7, 0.85], "correlations": [0.6]}
 quick |= {"lazy_width": 64, "covariances": [0.25, 1], "linear_amplifications": [0.1]}
 chapter = Chapter("causes", globals(), paper, quick, ours=True)
-p, OURS = chapter.settings, "Ours: causes"
-slow, longer = checks.whole("slowdown", p.slowdown, 2, 64), checks.whole("longer", p.longer, 2, 64)
+p = chapter.settings
+OURS = "Ours: causes"
+slow = checks.whole("slowdown", p.slowdown, 2, 64)
+longer = checks.whole("longer", p.longer, 2, 64)
 
 
 def recipe(slower=1, batch=p.batch_size, time=1):
@@ -112,8 +114,10 @@ def large(training):
 
 
 # Stopping time, the step and the remainder.
-(task,), long = cells(), recipe(slow, time=longer)
-both_ends, LARGE = [recipe(slow).epochs, long.epochs], f"ReLU, {p.depth} × {p.width}"
+(task,) = cells()
+long = recipe(slow, time=longer)
+both_ends = [recipe(slow).epochs, long.epochs]
+LARGE = f"ReLU, {p.depth} × {p.width}"
 parts = [Part(task, large(recipe()), labels={"network": LARGE, "stage": "usual"})]
 parts += [Part(task, large(long), labels={"network": LARGE, "stage": "small step"}, checkpoints=both_ends)]
 for activation, depth in [*product(["relu"], p.depths[::-1]), *product(["tanh"], p.tanh_depths[::-1])]:
@@ -140,7 +144,8 @@ CROSSED = {
     "Smaller step, less noise": recipe(slow),
 }
 FURTHER = {"Same step, large batch": recipe(1, p.large_batch), "Much smaller step": recipe(slow**2)}
-ends, alphas = sorted({p.depths[0], p.depths[-1]}), sorted({p.faint_amplification, p.core_amplification})
+ends = sorted({p.depths[0], p.depths[-1]})
+alphas = sorted({p.faint_amplification, p.core_amplification})
 crossed = [cell for alpha in alphas for cell in cells(sorted({p.quiet_ratio, p.ratio}), alpha=alpha)]
 tried = {name: (crossed, [small(depth, training) for depth in ends]) for name, training in CROSSED.items()}
 tried |= {name: (task, [small(depth, training) for depth in ends]) for name, training in FURTHER.items()}
@@ -175,12 +180,14 @@ stabilising = chapter.combine(parts, name="stable")
 # Theorem 4 on real networks.
 def tightened(factor):
     """The task with its covariance within a class multiplied by `factor`, and its class means where they were."""
-    (usual,), root = cells([p.quiet_ratio]), checks.number("each of covariances", factor, 0.03, 1e3) ** 0.5
+    (usual,) = cells([p.quiet_ratio])
+    root = checks.number("each of covariances", factor, 0.03, 1e3) ** 0.5
     shortcut, core = (sc.Feature(ndtr(f.mean / root), f.amplification * root) for f in (usual.shortcut, usual.core))
     return usual if factor == 1 else chapter.vectors(shortcut=shortcut, core=core)
 
 
-STARTS, GAINS = {"±1": 0.0, "0 and 1": -1.0}, {"Rich": 1, "Lazy": checks.number("lazy_scale", p.lazy_scale, 1, 100)}
+STARTS = {"±1": 0.0, "0 and 1": -1.0}
+GAINS = {"Rich": 1, "Lazy": checks.number("lazy_scale", p.lazy_scale, 1, 100)}
 parts = []
 for (targets, start), (regime, gain), terms in product(STARTS.items(), GAINS.items(), (False, True)):
     training = chapter.make(sc.Training, learning_rate=p.learning_rate / gain**2, epochs=longer * p.epochs)
@@ -254,7 +261,9 @@ PARTS = {  # each part lies between two of a network's levels of bias
 def bars(names, labels):
     figure, (ax,) = sc.plots.panels(height=1.4 + 0.62 * len(names))
     for (row, name), (place, (words, (start, end, colour))) in product(enumerate(names), enumerate(PARTS.items())):
-        left, right, y = share(name, start).mean if start else 0, share(name, end), row + 0.26 * (place - 1)
+        left = share(name, start).mean if start else 0
+        right = share(name, end)
+        y = row + 0.26 * (place - 1)
         ax.barh(y, right.mean - left, 0.26, left, color=colour, label=words if row == 0 else None)
         ax.plot([right.low, right.high], [y, y], color="black", lw=0.8)
     ax.set_yticks(range(len(names)), labels)
@@ -356,7 +365,8 @@ def between(depth, first, second, runs=here):
 
 
 USUAL, SAME_NOISE, SAME_STEP, BOTH = CROSSED
-shallow, deep = ends[0], ends[-1]
+shallow = ends[0]
+deep = ends[-1]
 needs = loud | {"a shallow network and a deep one": shallow == 1 < deep}
 tests = [above("Bias with the usual batch minus a larger one", between(deep, USUAL, SAME_STEP), 0.05)]
 tests += [above("Bias with averaged weights minus a larger batch", between(deep, list(tried)[-1], SAME_STEP), 0.05)]
@@ -483,12 +493,14 @@ numeric = sp.lambdify((s, r, mu_s, delta, v), regression)
 
 
 def bent_scores(cell, z):
-    (first, second), sigma = cell.latents.means, cell.correlation
+    (first, second) = cell.latents.means
+    sigma = cell.correlation
     return numeric(z[:, 0], z[:, 1] - sigma * z[:, 0], first, second - sigma * first, 1 - sigma**2)
 
 
 def against_theory(cell, decisions):
-    z, latents = cell.latents.probe_grid(), cell.latents
+    z = cell.latents.probe_grid()
+    latents = cell.latents
     rules = {"bent": bent_scores(cell, z), "bayes": latents.probe_scores(latents.bayes_weights())}
     shared = {name: np.nan if decisions is None else np.mean(decisions * rule > 0) for name, rule in rules.items()}
     return shared["bent"], shared["bent"] - shared["bayes"], sc.measures.reliance(rules["bent"], z)
@@ -500,14 +512,13 @@ bent[["agreement", "gain", "bent_reliance"]] = np.array(found)
 bent["miss"] = (bent.reliance - bent.bent_reliance).abs()
 
 # %%
-sigma, rhos = (p.correlations[len(p.correlations) // 2], sorted({p.predictivities[-3:][0], p.predictivities[-1]}))
+sigma = p.correlations[len(p.correlations) // 2]
+rhos = sorted({p.predictivities[-3:][0], p.predictivities[-1]})
 shown = bent[(bent.ratio == task.ratio) & (bent.correlation == sigma)]
 figure, axes = sc.plots.panels(2 * len(rhos), height=3.1)
 for ax, (rho, name) in zip(axes, product(rhos, ["relu", "tanh"]), strict=True):
-    (cell,), part = (
-        cells(predictivities=[rho], correlation=sigma),
-        shown.query("shortcut_predictivity == @rho and activation == @name"),
-    )
+    (cell,) = cells(predictivities=[rho], correlation=sigma)
+    part = shown.query("shortcut_predictivity == @rho and activation == @name")
     title = f"{LARGE if name == 'relu' else 'One tanh layer'}; shortcut predicts {rho:.0%}"
     sc.plots.boundaries(cell.latents.probe_grid(), part, cell.latents.bayes_weights(), ax, title)
     fine = np.meshgrid(*(np.linspace(-3 * mean, 3 * mean, 200) for mean in cell.latents.means))
@@ -544,7 +555,8 @@ algebra = guard(
         0.05,
     )
 )
-very_loud, grid = in_time | {"a ratio of 16 or more": p.ratio >= 16}, ["correlation", "shortcut_predictivity"]
+very_loud = in_time | {"a ratio of 16 or more": p.ratio >= 16}
+grid = ["correlation", "shortcut_predictivity"]
 tanh, relu = (bent[bent.activation == name] for name in ("tanh", "relu"))
 tests = [
     within(f"Distance from its reliance to the formula's, correlation {sigma:g}", effects.mean(part, "miss", grid), 0.1)
@@ -656,7 +668,8 @@ def tangent_kernel(terms, gain=GAINS["Lazy"], units=p.lazy_width):
 # %%
 def population(cell, along=44, across=22):
     """Points that stand for the data, each with its mean label. They crowd near s = 0, where the kernel turns fast."""
-    (first, second), latents = cell.latents.means, cell.latents
+    (first, second) = cell.latents.means
+    latents = cell.latents
     stretch = np.linspace(-1, 1, along) * np.arcsinh(3 * (first + 4))
     z = np.stack(
         np.meshgrid(np.sinh(stretch) / 3, np.linspace(-1, 1, across) * (second + 4), indexing="ij"), -1
@@ -676,7 +689,8 @@ flow = theory.gradient_flow(2 * longer * flow_time)  # our squared error has no 
 exact = {}
 for factor, terms in product(p.covariances, (False, True)):
     cell = tightened(factor)
-    spectrum, z = theory.Spectrum(tangent_kernel(terms), population(cell)), cell.latents.probe_grid()
+    spectrum = theory.Spectrum(tangent_kernel(terms), population(cell))
+    z = cell.latents.probe_grid()
     learnt = spectrum.functions(z * amplitudes(cell)) * flow(spectrum.eigenvalues)
     for targets, start in STARTS.items():
         scores = start + learnt @ spectrum.coefficients(spectrum.points.y - start)
@@ -710,7 +724,8 @@ show.say(
 )
 
 # %%
-widest, tightest = tested[tested.covariance == max(p.covariances)], min(p.covariances)
+widest = tested[tested.covariance == max(p.covariances)]
+tightest = min(p.covariances)
 needs = in_time | {"a ratio above 1": p.quiet_ratio > 1}
 tests = [
     above(f"{regime}: bias with targets 0 and 1 minus ±1", effects.contrast(part, "targets", "0 and 1", "±1"), 0.05)
@@ -765,9 +780,12 @@ if any(test.outcome == "fail" for test in tests):
 # of the excess amplification. One ReLU layer, at the same step, shows that there was a bias to find.
 
 # %%
-stable, tests, rows = stabilising.run() if stabilising.runs else None, [], []
+stable = stabilising.run() if stabilising.runs else None
+tests = []
+rows = []
 for (alpha, ratio), part in stable.groupby(["core_amplification", "ratio"]) if stabilising.runs else []:
-    where, linear = rf"$\alpha_c$ = {alpha:g}, ratio {ratio:g}", part[part.activation == "linear"]
+    where = rf"$\alpha_c$ = {alpha:g}, ratio {ratio:g}"
+    linear = part[part.activation == "linear"]
     by_cell = {rho: effects.mean(cell) for rho, cell in linear.groupby("shortcut_predictivity")}
     gap = effects.contrast(part[part.shortcut_predictivity == p.shortcut_predictivity], "activation", "relu", "linear")
     tests += [

@@ -47,7 +47,8 @@ from shortcut.experiments.components.validated import Validated
 
 paper = {"seeds": 8, "epochs": 100, "rate_factors": [0.3, 1, 3, 10]}
 chapter = Chapter("components", globals(), paper, {"seeds": 3, "epochs": 3, "rate_factors": [1, 3]}, ours=True)
-p, OURS = chapter.settings, "Ours: components"
+p = chapter.settings
+OURS = "Ours: components"
 factor = checks.number("scale_factor", p.scale_factor, 1, 100)
 VARIANTS = {  # the usual learning rate, and what changes in the network and in its training
     "Plain": (0.01, {}, {}),
@@ -98,7 +99,8 @@ def difference(tried, first, second="Plain"):
     return effects.contrast(tried[tried.chosen], "variant", first, second, over=["ratio"])
 
 
-tried, retried = tuned(main.run()), {name: tuned(plan.run()) for name, plan in again.items() if plan.runs}
+tried = tuned(main.run())
+retried = {name: tuned(plan.run()) for name, plan in again.items() if plan.runs}
 runs = tried[tried.chosen]
 change = {name: difference(retried.get(name, tried), name) for name in list(VARIANTS)[1:]}
 
@@ -109,8 +111,20 @@ def listed(names):
     return f"{', '.join(most)} or {last}" if most else last
 
 
-lower, higher = [n for n in change if change[n].high < -0.05], [n for n in change if change[n].low > 0.05]
-answer = f"We tried {len(change)} changes to a small ReLU network, each at the best of {show.count(len(p.rate_factors), 'learning rate')}. Its bias is shown to fall by 0.05 or more with {listed(lower)}, and to rise by as much with {listed(higher)}."
+needs = {
+    "ratios above 1": min(p.ratios) > 1,
+    "several rates to choose from": len(p.rate_factors) > 1,
+    "several layers": p.depth > 1,
+    "2,000 steps or more": p.epochs * p.train_size / p.batch_size >= 2000,
+}
+unmet = [need for need, met in needs.items() if not met]
+undecided = f"These settings cannot decide our predictions, which need {'; and '.join(unmet)}."
+lower = [name for name in change if change[name].high < -0.05]
+higher = [name for name in change if change[name].low > 0.05]
+finding = (
+    f"Its bias is shown to fall by 0.05 or more with {listed(lower)}, and to rise by as much with {listed(higher)}."
+)
+answer = f"We tried {len(change)} changes to a small ReLU network, each at the best of {show.count(len(p.rate_factors), 'learning rate')}. {undecided if unmet else finding}"
 show.say(answer)
 show.say(answer, excerpt="components")
 chapter.show_settings()
@@ -156,8 +170,10 @@ show.figure(figure, "fig-components-example", caption, "The latent plane shaded 
 order = runs.groupby("variant").bias.mean().sort_values().index
 figure, (ax,) = sc.plots.panels(height=1.2 + 0.33 * len(order))
 for place, (ratio, part) in enumerate(runs.groupby("ratio")):
-    found, shift = [effects.mean(part[part.variant == name]) for name in order], 0.3 * (place / len(tasks) - 0.25)
-    spread, marker = [one.half for one in found], "osD^v"[place % 5]
+    found = [effects.mean(part[part.variant == name]) for name in order]
+    shift = 0.3 * (place / len(tasks) - 0.25)
+    spread = [one.half for one in found]
+    marker = "osD^v"[place % 5]
     ax.errorbar(
         [one.mean for one in found],
         np.arange(len(order)) + shift,
@@ -231,18 +247,13 @@ PREDICTIONS = {
     ),
     "cross-entropy": ("Cross-entropy lowers the bias.", {"Cross-entropy": "lowers"}),
 }
-needs = {
-    "ratios above 1": min(p.ratios) > 1,
-    "several rates to choose from": len(p.rate_factors) > 1,
-    "several layers": p.depth > 1,
-}
-needs |= {"2,000 steps or more": p.epochs * p.train_size / p.batch_size >= 2000}
 tests = {name: [moves(*one) for one in ways.items()] for name, (_, ways) in PREDICTIONS.items()}
 outcomes = [test.outcome for own in tests.values() for test in own]
-show.say(
+tally = (
     f"Of our {len(outcomes)} predictions, {outcomes.count('pass')} passed and {outcomes.count('fail')} failed. The rest are open: each needs an effect of 0.05, and "
     "choosing a rate by a noisy validation loss adds to the scatter between seeds."
 )
+show.say(undecided if unmet else tally)
 for name, (statement, _) in PREDICTIONS.items():
     chapter.claim(name, OURS, statement, tests[name], needs=needs)
 

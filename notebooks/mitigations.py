@@ -96,7 +96,8 @@ paper |= {"image_size": 224, "training_images": 1200, "validation_images": 800, 
 quick = {"seeds": 3, "depth": 2, "width": 32, "step_sizes": [0.01], "upweights": [2, 5]}
 quick |= {"image_size": 64, "training_images": 400, "validation_images": 400, "readout_decays": [0.01]}
 chapter = Chapter("mitigations", globals(), paper, quick, standard={"seeds": 6, "image_size": 128}, ours=True)
-p, OURS = chapter.settings, "Ours: remedies"
+p = chapter.settings
+OURS = "Ours: remedies"
 LABELS = {  # where each remedy needs group labels, its tuning included
     **dict.fromkeys(["Plain", "Whitening", "Longer"], "none"),
     **dict.fromkeys(["Balancing", "GroupDRO"], "training, validation"),
@@ -184,9 +185,11 @@ def tuned(runs, accuracies, shares, by=()):
     return with_choice(runs.assign(mean_accuracy=found @ shares, worst_group_accuracy=found.min(axis=1)), by)
 
 
-latents, loud = tasks[-1].latents, tasks[-1].ratio
+latents = tasks[-1].latents
+loud = tasks[-1].ratio
 z, y = latents.draw(200_000, np.random.default_rng(0))
-group, nearest = sc.measures.groups(y, z[:, 0]), KDTree(latents.probe_grid()).query(z)[1]
+group = sc.measures.groups(y, z[:, 0])
+nearest = KDTree(latents.probe_grid()).query(z)[1]
 shares = np.bincount(group, minlength=4) / len(y)
 bayes = sc.measures.group_accuracies(latents.probe_scores(latents.bayes_weights())[nearest], y, z[:, 0])
 
@@ -324,7 +327,8 @@ def unbiased(runs, ratio):
     )
 
 
-ratios, plain = [task.ratio for task in tasks], effects.mean(runs.query("remedy == 'Plain' and ratio == @loud"))
+ratios = [task.ratio for task in tasks]
+plain = effects.mean(runs.query("remedy == 'Plain' and ratio == @loud"))
 needs = {"a ratio above 1": loud > 1, "a plain network that is shown to be biased": plain.low > 0.05}
 tests = [lowers(runs, "Whitening"), *(settled("Whitening", unbiased, ratio) for ratio in ratios)]
 chapter.claim(
@@ -382,7 +386,8 @@ for ratio, part in runs.groupby("ratio"):
 # %%
 noisy = HARDER["Noise"]
 blur = np.diag([(noisy.noise / feature.amplification) ** 2 for feature in (noisy.shortcut, noisy.core)])
-weights, probes = np.linalg.solve(latents.covariance + blur, latents.means), latents.probe_grid()
+weights = np.linalg.solve(latents.covariance + blur, latents.means)
+probes = latents.probe_grid()
 votes = 2 * ndtr(probes @ weights / max(np.sqrt(weights @ blur @ weights), 1e-12)) - 1  # the probes are noisy too
 sides = votes @ np.sign(probes) / len(probes)
 rational = np.subtract(*(np.abs(sides) if p.reliance_form == "absolute" else sides))
@@ -404,7 +409,8 @@ chapter.claim(
 )
 left = effects.mean(cells.get_group(("Nesting", "Whitening")), "excess")
 statement = "Whitening does not remove the bias against a nested core."
-tests, needs = [above("Bias after whitening", left, 0.05)], {"some nesting": p.buried_layers > 0}
+tests = [above("Bias after whitening", left, 0.05)]
+needs = {"some nesting": p.buried_layers > 0}
 chapter.claim("whitening-nesting", OURS, statement, tests, on=harder, needs=needs)
 
 # %% [markdown]
@@ -459,8 +465,10 @@ chapter.claim("birds-path", OURS, statement, tests, on=birds, needs=needs)
 LITERATURE = {"JTT": "0.867", "GroupDRO": "0.914", "DFR": "0.929"}
 whole = {}
 for plan in sorted(published, key=lambda plan: str(plan.assets[1]), reverse=True):
-    runs, (data, network) = plan.run(), plan.assets
-    right, counts = runs.reindex(columns=[f"group_{n}_accuracy" for n in range(4)]), np.array(data.splits[:4])
+    runs = plan.run()
+    (data, network) = plan.assets
+    right = runs.reindex(columns=[f"group_{n}_accuracy" for n in range(4)])
+    counts = np.array(data.splits[:4])
     runs = runs.assign(mean_accuracy=right.to_numpy() @ counts / counts.sum(), worst_group_accuracy=right.min(axis=1))
     whole[str(network)] = with_choice(runs), plan
 

@@ -1,1 +1,0 @@
-from shortcut.learners.remedies.remedies import Averaged  # noqa: F401

@@ -1,3 +1,0 @@
-from shortcut.learners.trainers.batched import BatchedTrainer
-
-Dense = BatchedTrainer
