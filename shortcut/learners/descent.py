@@ -37,7 +37,7 @@ class Descent(Staged):
         """Return the trainer for a job of one run."""
         from shortcut.learners.trainers.loop import SingleTrainer
 
-        return self._alone(job, sample) if hasattr(self, "_alone") else SingleTrainer(job)  # former name
+        return SingleTrainer(job)
 
     def stages(self, samples: Samples, seeds: Seeds, device: str, epochs: Epochs) -> Stages:
         def train(sample: Sample, seed: int) -> Stages:

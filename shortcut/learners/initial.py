@@ -25,7 +25,7 @@ def _glorot(seed: int, *shapes: torch.Size) -> list[Tensor]:
     for shape in shapes:
         outputs, inputs, *kernel = shape
         spread = math.sqrt(2 / ((inputs + outputs) * math.prod(kernel)))
-        weights.append(torch.from_numpy(spread * rng.standard_normal(shape)))
+        weights.append(torch.from_numpy(spread * rng.standard_normal(shape)).float())
     return weights
 
 

@@ -83,9 +83,6 @@ class Learner:
         """
         return None
 
-    def obstacle(self, *arguments: Any) -> str | None:  # former name
-        return self.why_not_stacked(*arguments)
-
     def measure(self, model: nn.Module, sample: Sample, device: str) -> dict[str, float]:
         """Return more columns to store with a run.
 
@@ -278,6 +275,3 @@ def with_epochs(learner: Any, epochs: int) -> Any:
     changed = copy.copy(learner)
     checks.set_fields(changed, **changes)
     return changed
-
-
-declared = as_learner  # former name

@@ -135,9 +135,3 @@ def _checked_schedule(schedule: Any) -> Any:
         for step in (0, 9999):
             checks.non_negative("the factor", float(schedule(step, 10_000)))
     return schedule
-
-
-def required(training: Training | None, need: str, learner: str) -> Training:  # former name
-    if training is None:
-        raise ValueError(f"{need}, and {learner!r} has no sc.Training as its `training`")
-    return training

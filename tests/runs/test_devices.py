@@ -14,7 +14,8 @@ import shortcut as sc
 from shortcut.learners import devices
 from shortcut.learners.images.resnet_layers import crop_and_flip, resnet18
 from shortcut.learners.trainers import loop
-from shortcut.runs import stacks, sweep, workers
+from shortcut.runs import stacks, workers
+from shortcut.runs.plan import plan
 
 PICTURES = sc.Composites(image_size=32, train_size=32, val_size=8, probe_size=8)
 
@@ -47,7 +48,7 @@ def test_each_worker_keeps_to_its_own_device(task):
             return {"process": os.getpid()}
 
     places = set()
-    for (record,), origin, _ in workers.train(sweep.plan(task, Placed(), 2000), ["cpu:0", "cpu:1"], None):
+    for (record,), origin, _ in workers.train(plan(task, Placed(), 2000), ["cpu:0", "cpu:1"], None):
         places.add((record["measures"]["process"], origin["device"]))
         if len(places) == 2:
             break
@@ -96,7 +97,7 @@ def test_auto_never_takes_mps(monkeypatch):
 def test_runs_that_cannot_stack_share_a_gpu(task, small, monkeypatch):
     monkeypatch.setattr(workers.joblib, "cpu_count", lambda: 16)
     learners = [small, sc.ResNet(), sc.MLP(1, dropout=0.1)]
-    assert [workers.count(["cuda:0", "cuda:1"], None, sweep.plan(task, one, 9)) for one in learners] == [2, 8, 8]
+    assert [workers.count(["cuda:0", "cuda:1"], None, plan(task, one, 9)) for one in learners] == [2, 8, 8]
 
 
 @pytest.mark.parametrize(("variable", "allowed"), [("", False), ("1", True)])
