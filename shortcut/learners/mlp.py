@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -67,7 +67,7 @@ class MLP(Stacked):
         )
     """
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION = 1
 
     depth: int = 8
     width: int = 128

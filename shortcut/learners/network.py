@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from torch import nn
@@ -40,7 +40,7 @@ class Network(Stacked):
         Linear(in_features=10, out_features=8, bias=True)
     """
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION = 1
 
     build: Callable[[tuple[int, ...]], nn.Module]
     name: str = "network"

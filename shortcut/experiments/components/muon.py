@@ -4,7 +4,6 @@ torch's own takes matrices alone, and works in bfloat16, which most processors o
 """
 
 from collections.abc import Iterable
-from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -35,7 +34,7 @@ class Muon(torch.optim.Adam):
     A matrix's step is scaled to the size of Adam's, so that one rate serves both.
     """
 
-    METHOD_VERSION: ClassVar[int] = 0
+    METHOD_VERSION = 0
 
     def __init__(self, parameters: Iterable[Tensor], lr: float) -> None:
         super().__init__(parameters, lr, fused=True)

@@ -1,7 +1,6 @@
 """A small transformer for vectors. It serves the chapter on components."""
 
 import math
-from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +15,7 @@ class Transformer(nn.Module):
     It computes attention itself, since `vmap` cannot stack torch's fused kernels.
     """
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION = 1
 
     def __init__(self, shape: tuple[int, ...], patches: int = 4, width: int = 16) -> None:
         super().__init__()

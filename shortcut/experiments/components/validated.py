@@ -1,7 +1,7 @@
 """The loss on the validation set, to choose a learning rate by. It serves the chapter on components."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 from shortcut.learners.learner import Wrapper, innermost, required_training
 from shortcut.registry import register
@@ -13,7 +13,7 @@ from shortcut.tasks.sample import Sample
 class Validated(Wrapper):
     """Trains as the learner does. Its runs gain `val_loss`: the loss of its own recipe, on the validation set."""
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()

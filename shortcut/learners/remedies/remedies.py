@@ -7,7 +7,7 @@ import copy
 import math
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -70,7 +70,7 @@ class Whitened(Remedy):
         True
     """
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION = 1
 
     shrinkage: float = 0.0
 
@@ -111,7 +111,7 @@ class Averaged(Wrapper):
         ['averaged mlp']
     """
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION = 1
 
     share: float = 0.1
 
@@ -181,7 +181,7 @@ class Balanced(Resampling):
         True
     """
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION = 1
 
 
 @register("JTT")
@@ -203,7 +203,7 @@ class JTT(Resampling):
         True
     """
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION = 1
 
     first_epochs: int = 10
     upweight: float = 5.0
@@ -242,7 +242,7 @@ class GroupDRO(Resampling):
         True
     """
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION = 1
 
     step_size: float = 0.01
 
@@ -281,7 +281,7 @@ class DFR(Remedy):
         True
     """
 
-    METHOD_VERSION: ClassVar[int] = 1
+    METHOD_VERSION = 1
 
     refits: int = 10
     inverse_penalties: tuple[float, ...] = (1.0, 0.3, 0.1, 0.03, 0.01)
