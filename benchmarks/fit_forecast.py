@@ -17,6 +17,7 @@ from shortcut.runs.runner import Runner
 from shortcut.runs.store.shards import Store
 from shortcut.runs.table import table
 
+# These are rough. They weigh a mean of several runs against a single one.
 MODEL_ERROR = 0.08
 RUN_NOISE = 0.13
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -137,8 +136,3 @@ def _in_words(found: Interval, left_out: int) -> str:
     elif found.n:
         words = f"{found.mean:z.3f}, 95% interval {found.low:z.3f} to {found.high:z.3f}, {found.n} seeds"
     return f"{words} ({left_out} diverged or gave no value)" if left_out else words
-
-
-def readouts(figure: Figure, original: object = None) -> list[dict]:
-    """Moved to `shortcut.book.fitting`."""
-    return import_module("shortcut.book.fitting").readouts(figure)

@@ -106,10 +106,11 @@ def curves(
         size = 3.5 if len(found) <= 15 else 0  # more marks would hide the line
         ax.plot(found["mean"], **style, ls=line, ms=size, label=tick(name))
         ax.fill_between(found.index, found.low, found.high, color=style["color"], alpha=0.15, lw=0)
+    shown = table.dropna(subset=[x, y])
     if "x" in log:
-        _set_log_scale(ax.set_xscale, table[x])
+        _set_log_scale(ax.set_xscale, shown[x])
     if "y" in log:
-        _set_log_scale(ax.set_yscale, table[y])
+        _set_log_scale(ax.set_yscale, shown[y])
     note_left_out(ax, table, x, y)
     if by and legend:
         heading = label(by) if pd.api.types.is_numeric_dtype(table[by]) else ""  # words explain themselves

@@ -126,6 +126,7 @@ def test_a_logarithmic_axis_keeps_epoch_zero_in_view():
     ax = plots.curves(table, "epoch", "bias", log="x").axes[0]
     assert ax.get_xlim()[0] <= 0
     assert plots.curves(table[1:], "epoch", "bias", log="x").axes[0].get_xscale() == "log"
+    plots.curves(table[1:].assign(bias=np.nan), "epoch", "bias", log="xy").draw_without_rendering()  # all diverged
 
 
 def test_a_heatmap_shows_the_digits_of_a_small_measure():
