@@ -13,9 +13,9 @@ from .learners.images.embedded import Phrased as Phrased
 from .learners.images.explained import Explained as Explained
 from .learners.images.pretrained import OnFeatures as OnFeatures
 from .learners.images.pretrained import Pretrained as Pretrained
-from .learners.images.pretrained import backbone as backbone
-from .learners.images.pretrained import resnet50 as resnet50
 from .learners.images.resnet import ResNet as ResNet
+from .learners.images.weights import backbone as backbone
+from .learners.images.weights import resnet50 as resnet50
 from .learners.learner import Learner as Learner
 from .learners.learner import Wrapper as Wrapper
 from .learners.mlp import MLP as MLP

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import pytest
+from matplotlib import pyplot
 
 import shortcut as sc
 
@@ -32,7 +33,9 @@ def public_names():
 def test_the_examples_give_what_they_show(module, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
-    assert doctest.testmod(importlib.import_module(module), optionflags=doctest.ELLIPSIS).failed == 0
+    results = doctest.testmod(importlib.import_module(module), optionflags=doctest.ELLIPSIS)
+    pyplot.close("all")
+    assert results.failed == 0
 
 
 def test_every_public_name_has_an_example_and_explains_its_arguments():

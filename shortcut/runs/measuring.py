@@ -68,8 +68,8 @@ def record_of(run: Run, model: nn.Module, sample: Sample, optimal: dict[str, flo
         record["status"] = "ok"
         record["decisions"] = base64.b64encode(np.packbits(probe > 0).tobytes()).decode()
         values |= _on_probes(probe, sample)
-        values["train_accuracy"] = measures.accuracy(train, sample.train.y)
-        values["val_accuracy"] = measures.accuracy(val, sample.val.y)
+        values["train_accuracy"] = measures.accuracy(np.sign(train), sample.train.y)
+        values["val_accuracy"] = measures.accuracy(np.sign(val), sample.val.y)
         values["train_mse"] = np.mean((train - sample.train.y) ** 2)
         values |= as_learner(run.learner).measure(model, sample, device)
     record["measures"] = {name: float(value) for name, value in values.items() if np.isfinite(float(value))}
@@ -80,9 +80,10 @@ def record_of(run: Run, model: nn.Module, sample: Sample, optimal: dict[str, flo
 
 def _on_probes(scores: np.ndarray, sample: Sample) -> dict[str, float]:
     z = sample.probe.z
-    values = {"reliance": measures.reliance(scores, z), "angle": measures.boundary_angle(scores, z)}
+    signs = np.sign(scores)  # an untrained network's scores can look like probabilities, which the measures refuse
+    values = {"reliance": measures.reliance(signs, z), "angle": measures.boundary_angle(scores, z)}
     if measures.is_binary(z):
-        values |= measures.congruence(scores, z)
+        values |= measures.congruence(signs, z)
     return values
 
 
