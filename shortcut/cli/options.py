@@ -124,17 +124,3 @@ def show_report(report: Any, as_json: bool, saved: Iterable[Path | None]) -> Non
     print(report.to_json() if as_json else report)
     for path in filter(None, saved):
         print(f"Saved {path}", file=sys.stderr)
-
-
-def print_report(report: str, next_step: tuple[str, str] | None, saved: list[Path]) -> None:
-    """Print a report on a user's data, then any advice with its command, then the files that were written."""
-    from shortcut.audits.inputs.quoting import visible
-
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the letters of a name
-    print(report)
-    if next_step:
-        advice, command = map(visible, next_step)
-        print(f"\n{advice}\n  {command}")
-    for path in saved:
-        print(f"Saved {path}", file=sys.stderr)

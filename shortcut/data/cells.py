@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -134,77 +133,3 @@ def as_csv(table: pd.DataFrame) -> bytes:
     if "\r" in text:  # a cell that holds one is quoted only if lines end in one too
         text = safe.to_csv(index=False, lineterminator="\r\n")
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
-
-
-# Moved to audits.inputs.numbers.
-def identities(column: pd.Series) -> np.ndarray:
-    """A number for each distinct id, or −1. Ids are not rounded as numbers are, so `1.1` is not `1.10`."""
-    codes, values = distinct(column)
-    texts = (str(value).strip().casefold().removesuffix(".0").removesuffix(",0") for value in values)
-    merged, _ = pd.factorize(np.array([None if text in MISSING else text for text in texts], object))
-    return np.append(merged, -1)[codes]
-
-
-def _unclear(texts: list[str], joined: str) -> int | None:
-    """The first row whose mark may be a decimal one or may group thousands."""
-    if "," in joined and "." in joined:
-        rows = (
-            row for row, text in enumerate(texts) if "," in text and ("." in text or GROUPED.fullmatch(text.strip()))
-        )
-        return next(rows, None)
-    mark, least = (",", 1) if "," in joined else (".", 100)
-    if mark in joined and all(GROUPED.fullmatch(folded(text)) for text in texts if mark in text):
-        wholes = (int(digits) for text in texts if (digits := folded(text).lstrip("+-")).isdecimal())
-        if any(whole >= least for whole in wholes):
-            return next(row for row, text in enumerate(texts) if mark in text)
-    return None
-
-
-def numbers(column: pd.Series, decimal: str | None = None, odd: list[int] | None = None) -> np.ndarray:
-    """A column as floats, with NaN where it is missing. Decimal commas and percent signs are understood.
-
-    Given the `decimal` mark, the other one groups thousands. Given the list `odd`, the rows that hold no number are
-    added to it, and not refused.
-    """
-    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_complex_dtype(column):
-        return np.asarray(column.to_numpy(float, na_value=np.nan))
-    texts = list(map(str, column.to_numpy(object, na_value="")))
-    if decimal:
-        texts = [text.replace("." if decimal == "," else ",", "") for text in texts]
-    elif (row := _unclear(texts, "".join(texts))) is not None:
-        raise ValueError(
-            f"In {where(column, row)}, {texts[row][:40]!r} is ambiguous: its mark may be decimal, or may group "
-            "thousands. Save it with one decimal mark and no other, or give the audit --decimal . or --decimal ,"
-        )
-    with suppress(ValueError):
-        return np.fromiter(map(float, texts), float, len(texts))
-    found = np.full(len(texts), np.nan)
-    for row, text in enumerate(texts):
-        try:
-            found[row] = float(text.replace(",", ".") or "nan")
-        except ValueError:
-            tidy = folded(text).lstrip("'")
-            if NUMBER.fullmatch(digits := tidy.removesuffix("%").strip()):
-                found[row] = float(digits.replace(",", ".")) / (100 if tidy.endswith("%") else 1)
-            elif tidy not in MISSING | MISSING_AMONG_NUMBERS:
-                if odd is None:
-                    raise ValueError(f"In {where(column, row)}, {text[:40]!r} is not a number") from None
-                odd.append(row)
-    return found
-
-
-def counts(column: pd.Series) -> np.ndarray:
-    """A column of whole numbers. Since they are whole, `3,498` and `3.498` are both 3498."""
-    if not pd.api.types.is_numeric_dtype(column):
-        texts = column.map(folded)
-        grouped = texts.map(GROUPED.fullmatch).notna()
-        if not texts.str.contains(r"[.,]000$").all():
-            column = texts.mask(grouped, texts.str.replace(r"[^\d-]", "", regex=True))
-        elif grouped.all():
-            raise ValueError(f"In {where(column, 0)}, {column.iat[0]!r} may be thousands or units. Use digits alone.")
-    found = numbers(column)
-    bad = ~((found >= 0) & (found < 1e15) & (found == np.round(found)))
-    if bad.any():
-        row = int(bad.argmax())
-        raise ValueError(f"In {where(column, row)}, {str(column.iat[row])[:40]!r} is not a whole number of rows")
-    return found

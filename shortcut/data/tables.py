@@ -16,10 +16,6 @@ from shortcut.data.formats import Grid
 TYPED = ("Parquet", "JSON Lines")
 
 
-class MissingColumn(ValueError):
-    """A table lacks a column that was asked for."""
-
-
 def plain_name(name: object) -> str:
     """Give a column's name, whatever its case and spacing."""
     return folded(name).replace(" ", "_")
@@ -36,7 +32,7 @@ def select(table: pd.DataFrame, columns: Sequence[Any], source: str, rest: bool 
         if not alike:
             names = [str(name).strip()[:60] for name in table]
             nearest = get_close_matches(str(column), names, n=1, cutoff=0) or [""]
-            raise MissingColumn(f"{source} has no column {column!r}. The nearest is {nearest[0]!r}, of {names[:12]}.")
+            raise ValueError(f"{source} has no column {column!r}. The nearest is {nearest[0]!r}, of {names[:12]}.")
         first, *twins = [values for values in alike if str(values.name).strip() == column] or alike
         if column != "" and not all(map(first.equals, twins)):
             raise ValueError(f"{source} has two columns named {column!r}, which differ. Rename one.")

@@ -1,13 +1,11 @@
 """Columns of categories: their limits, and one column's values among another's."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shortcut.audits.inputs.quoting import command, listed
-from shortcut.audits.inputs.table import Table
 from shortcut.data import cells
 from shortcut.data.cells import Categories, Key
 
@@ -15,12 +13,6 @@ MAX_ATTRIBUTES = 50
 MAX_VALUES = 50
 MAX_CLASSES = 1000
 MAX_GROUPS = 2000
-
-
-def columns_of(
-    table: Any, names: Any, sheet: Any = None, source: Any = "", encoding: Any = None, rest: bool = False
-) -> Any:
-    return Table(table, names, sheet, encoding).read(rest=rest)
 
 
 def classes_of(column: pd.Series, role: str, most: int, kept: Collection[Key] = ()) -> Categories:

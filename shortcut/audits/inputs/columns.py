@@ -58,8 +58,6 @@ class Columns:
         self.set_aside(name, odd, "are not numbers")
         return found
 
-    _lack, _set_aside, _numbers = lack, set_aside, numbers
-
     def categories(self, name: Any, role: str, most: int, *like: object) -> Categories:
         """Read a column's values, under its own rules and those of the columns that it is `like`."""
         column, kept = self.declared.recoded(self.frame[name], *like)

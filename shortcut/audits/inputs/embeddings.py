@@ -9,14 +9,12 @@ import pandas as pd
 
 from shortcut.audits.inputs.embedding_files import read_frame
 from shortcut.audits.inputs.joins import ID_NAME, join
-from shortcut.audits.inputs.matrix import BLOCK, Matrix
+from shortcut.audits.inputs.matrix import Matrix
 from shortcut.audits.inputs.numbers import numbers
 from shortcut.audits.inputs.quoting import listed
 from shortcut.audits.inputs.table import Table, with_index
 from shortcut.data import cells, formats
 from shortcut.data.tables import plain_name
-
-__all__ = ["BLOCK", "Matrix", "read_embeddings"]
 
 
 def read_embeddings(values: Any, table: Table | None = None, label: np.ndarray | None = None) -> Matrix:
