@@ -84,7 +84,7 @@ class _Book:
             path.write_bytes(content)
         config = app.config
         read = [*config.html_static_path, *config.html_extra_path, *config.templates_path]
-        read += [config.html_logo, config.html_favicon, *(getattr(config, "bibtex_bibfiles", None) or [])]
+        read += [config.html_logo, config.html_favicon]
         for page in app.env.found_docs:
             read += [app.env.doc2path(page), *app.env.dependencies[page]]
         self.edition.read = [app.srcdir / file for file in read if file]

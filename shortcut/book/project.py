@@ -1,10 +1,10 @@
 """Where a book's files are, and what its table of contents lists."""
 
-import contextlib
-import copy
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import chdir, contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -45,7 +45,7 @@ class Source:
 
     def notebook(self, **overrides: Any) -> Any:
         """The notebook, not executed, with any overrides written into its `parameters` cell."""
-        notebook = copy.deepcopy(_parse(self.path.read_text("utf-8-sig")))
+        notebook = deepcopy(_parse(self.path.read_text("utf-8-sig")))
         overrides = {**self.defaults, **overrides}
         if overrides:
             for cell in tagged(notebook, "parameters"):
@@ -109,27 +109,28 @@ class Project:
             raise ValueError("The recorded runs are read-only. Choose another folder as the store.")
         return folder
 
-    @contextlib.contextmanager
+    @contextmanager
     def inside(self) -> Iterator[None]:
         """Run code as a chapter does: in the book's folder, and able to import the book's helpers."""
         before = sys.path.copy()
         # These go last, since a chapter may share its name with an installed package, as `kernels` does.
         sys.path += [str(self.root), str(self.root / "notebooks")]
         try:
-            with contextlib.chdir(self.home):
+            with chdir(self.home):
                 yield
         finally:
             sys.path[:] = before
 
     def pages(self) -> dict[str, str]:
         """The pages in the table of contents, as `pages_in` gives them."""
-        with _reading("_toc.yml"):
-            return pages_in(parse_toc_yaml(self.root / "_toc.yml", "utf-8-sig"), self.root)
-
-    def check_configuration(self) -> None:
-        """Fail before any chapter runs if Jupyter Book could not read `_config.yml`."""
-        with _reading("_config.yml"):
-            yaml.safe_load((self.root / "_config.yml").read_bytes())
+        name = "_config.yml"  # read now, so that a mistake in it is found before any chapter runs
+        try:
+            yaml.safe_load((self.root / name).read_bytes())
+            name = "_toc.yml"
+            return pages_in(parse_toc_yaml(self.root / name, "utf-8-sig"), self.root)
+        except (yaml.YAMLError, MalformedError, UnicodeError) as error:
+            cause = " ".join(str(error).split())
+            raise ValueError(f"{name} is not valid; indent a new line as its neighbours are: {cause}") from None
 
     def chapters(self) -> list[Source]:
         """The notebooks in the table of contents, in its order."""
@@ -146,15 +147,6 @@ class Project:
         """A notebook by its name or path, whether or not it is in the table of contents."""
         paths = {path.stem: path for path in sorted(self.root.glob("notebooks/*.py"))}
         return Source(paths[checks.choice("chapter", Path(name).name.removesuffix(".py"), paths)])
-
-
-@contextlib.contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (yaml.YAMLError, MalformedError, UnicodeError) as error:
-        cause = " ".join(str(error).split())
-        raise ValueError(f"{name} is not valid; indent a new line as its neighbours are: {cause}") from None
 
 
 @cache

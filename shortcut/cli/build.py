@@ -38,9 +38,10 @@ def build(
 
     project, only, jobs = read_jobs(context)
     if dry_run:
-        return estimate(project, jobs)
+        with project.inside():
+            return estimate(jobs)
     usual = f"_build/chapters/{only.name}" if only else "_build"
-    html = (out or project.home / usual).expanduser().resolve() / "html"
+    html = (out or project.home / usual).resolve() / "html"
     paper = html.with_name("shortcut.pdf")
     if pdf:
         from shortcut.book.site.pdf import printing
@@ -59,7 +60,7 @@ def serve(
     context: Context,
     chapter: Only = None,
     port: Annotated[
-        int, Option(min=0, max=65535, help="By default the last one, or any that is free.", metavar="N")
+        int, Option(min=0, max=65535, help="By default the book's usual one, if it is free.", metavar="N")
     ] = 0,
     browser: Annotated[bool, Option(help="Open the book in the default browser.")] = True,
     thebe: Annotated[Path | None, option("FILE", "Thebe's archive, where npm cannot fetch it.")] = None,

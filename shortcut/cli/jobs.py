@@ -19,4 +19,5 @@ def read_jobs(context: Any, needs_chapter: bool = False) -> Any:
     only = options.read_chapter(context, given["chapter"], project, needs_chapter)
     flags = {name: given[name] for name in ("scale", "fresh", "device", "store")}
     overrides = options.read_overrides(context, given.get("no_train"), **flags)
-    return project, only, assign(project, [only] if only else project.chapters(), overrides)
+    chapters = project.chapters()  # read even for one chapter, to find a mistake in the configuration now
+    return project, only, assign(project, [only] if only else chapters, overrides)

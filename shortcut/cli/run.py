@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Context, Option, Typer
 
@@ -51,28 +51,22 @@ def run(
 
     project, source, jobs = read_jobs(context, needs_chapter=True)
     if not source:
-        names = ", ".join(source.name for source in project.chapters())
+        names = ", ".join(job.source.name for job in jobs)
         if not show_help:
             raise ValueError(f"Name a chapter: {names}")
         return print(f"{context.get_help()}\n\nChapters: {names}")
-    if show_help:
-        with project.inside():
-            lines = describe(source, jobs[-1].overrides)
-        return print(context.get_help(), f"\nParameters of {source.name}:", *lines, sep="\n")
     if out and out.suffix not in (".ipynb", ".html"):
         raise ValueError(f"--out must name an .ipynb or .html file, not {out}")
-    if dry_run:
-        return estimate(project, jobs)
+    with project.inside():
+        if show_help:
+            lines = describe(source, jobs[-1].overrides)
+            return print(context.get_help(), f"\nParameters of {source.name}:", *lines, sep="\n")
+        if dry_run:
+            return estimate(jobs)
     from shortcut.book.site.rerun import rerun
 
     usual = project.home / f"_build/notebooks/{source.name}.ipynb"
-    entries, comparison, places = rerun(jobs, (out or usual).expanduser(), overwrite or not out)
-    _print_claims(entries)
-    if comparison:
-        print(f"\n{comparison.title}")
-        _print_rows(comparison.lines())
-        print()
-    print(*places, sep="\n")
+    rerun(jobs, out or usual, overwrite or not out)
 
 
 @app.command()
@@ -82,24 +76,13 @@ def claims(chapter: Only = None, as_json: AsJson = False) -> None:
     Each chapter is taken with the parameters of its last build or run, and executed if need be.
     """
     from shortcut.book import ledger
+    from shortcut.book.site.terminal import print_claims
 
     entries = ledger.latest(find_project(), chapter)
     if as_json:
         return print(json.dumps(entries, indent=1))
-    _print_claims(entries)
+    print_claims(entries)
     print(ledger.tally(entries))
     for name, given in {entry["chapter"]: entry["changed"] | entry["unused"] for entry in entries}.items():
         if given:
             print(f"{name} was last run with {json.dumps(given)}. `shortcut run {name}` goes back to its defaults.")
-
-
-def _print_claims(entries: list[Any]) -> None:
-    from shortcut.book.wording import verdict_words
-
-    _print_rows([(entry["chapter"], entry["id"], entry["source"], verdict_words(entry)) for entry in entries])
-
-
-def _print_rows(rows: list[Any]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())

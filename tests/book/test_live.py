@@ -185,50 +185,37 @@ def test_a_bad_parameter_gets_one_line_under_its_own_cell(reader, old, new, line
     assert reader.run(reader.parameters) == ""
 
 
-def test_a_fault_in_the_readers_own_code_keeps_its_traceback(reader):
-    reader.edit(reader.last, LAST, "int('x')")
-    assert re.search(r"Traceback.*int\('x'\).*ValueError", reader.run(reader.last), re.DOTALL)
+def test_an_undone_edit_leaves_nothing_behind_and_what_a_failed_cell_drew_is_marked(reader):
+    tab = reader.tab
 
-
-def test_an_undone_edit_leaves_nothing_behind_even_if_it_changed_an_object(reader):
     def shown():
-        return reader.tab.locator("#claim-tiny").text_content(), reader.tab.locator("#fig-tiny img").get_attribute(
-            "src"
-        )
+        return tab.locator("#claim-tiny").text_content(), tab.locator("#fig-tiny img").get_attribute("src")
+
+    def mark(target):
+        return tab.locator(f".outdated:has({target})").evaluate("e => getComputedStyle(e, '::before').content")
 
     reader.run(reader.results)
     before = shown()
     halve = "import shortcut.book.plans as m; run = m.Plan.run; m.Plan.run = lambda plan: run(plan).query('ratio > 1')"
     reader.edit(reader.results, "runs = main.run()", f"{halve}\nruns = main.run()")
-    reader.press("Run all")
-    reader.wait()
+    reader.edit(reader.slider, "show.equation(", "1 / 0\nshow.equation(")
+    assert "ZeroDivisionError" in reader.run(reader.slider)
     assert all(new != old for new, old in zip(shown(), before, strict=True))
+    assert "Incomplete" in mark("#fig-powers")
+
     reader.press("Undo all edits")
-    assert (
-        reader.tab.locator(".outdated #claim-tiny").count() == reader.tab.locator(".outdated #fig-powers").count() == 1
-    )
+    assert "Outdated" in mark("#claim-tiny") == mark("#fig-powers")
     reader.press("Run all")
     reader.wait()
     assert shown() == before
-    assert not reader.tab.locator(".outdated").count()
+    assert not tab.locator(".outdated").count()
 
 
-def test_a_cell_that_runs_again_starts_from_the_variables_that_it_first_had(reader):
-    reader.edit(reader.last, LAST, "runs.drop(index=0, inplace=True); runs = runs[1:]; gone = 1; print(len(runs))")
-    assert reader.run(reader.last) == "4"
+def test_a_fault_keeps_its_traceback_and_the_cell_starts_again_from_the_same_variables(reader):
+    reader.edit(reader.last, LAST, "runs.loc[6] = runs.loc[0]; runs = runs[3:]; gone = 1; int('x')")
+    assert re.search(r"Traceback.*int\('x'\).*ValueError", reader.run(reader.last), re.DOTALL)
     reader.edit(reader.last, reader.source(reader.last), "print(len(runs), 'gone' in globals())")
     assert reader.run(reader.last) == "6 False"
-
-
-def test_what_a_cell_drew_before_it_raised_is_marked(reader):
-    def mark():
-        return reader.tab.locator(".outdated:has(#fig-powers)").evaluate("e => getComputedStyle(e, '::before').content")
-
-    reader.edit(reader.slider, "show.equation(", "1 / 0\nshow.equation(")
-    assert "ZeroDivisionError" in reader.run(reader.slider)
-    assert "Incomplete" in mark()
-    reader.press("Undo all edits")
-    assert "Outdated" in mark()
 
 
 def test_stop_lets_an_import_finish_so_that_later_runs_work(reader, server, wait_for):
@@ -250,6 +237,18 @@ while not pathlib.Path("finish").exists():
     assert reader.bar.get_by_role("status").inner_text() == STOPPED
     reader.edit(reader.last, FOR_LONG, "print('imported')")
     assert reader.run(reader.last) == "imported"
+
+
+@pytest.mark.parametrize("seconds", [0.3, 1, 2])
+def test_stop_among_a_new_kernels_first_imports_breaks_nothing(whole, reader, seconds):
+    reader.edit(reader.last, LAST, f"import torch, sympy; {FOR_LONG}")
+    reader.press("Restart")
+    reader.press("Run all")
+    reader.tab.wait_for_timeout(1000 * seconds)
+    reader.press("Stop")
+    reader.wait()
+    reader.edit(reader.last, FOR_LONG, "print(len(runs))")
+    assert reader.run(reader.last) == "6"
 
 
 def test_a_long_training_asks_first_shows_the_time_left_and_stops_with_its_queue(reader):
@@ -356,10 +355,10 @@ def test_a_stopped_server_ends_its_kernels_and_the_page_says_so(reader, server, 
     [(30, 600, "These settings need 30 new runs (about 10 minutes on this machine).\n"), (30, 60, ""), (3, 600, "")],
 )
 def test_many_small_runs_are_priced_by_a_trial(book, monkeypatch, capsys, task, small, seeds, seconds, said):
-    chapter = Chapter("mine", {"In": ['scale: str = "quick"'], "scale": "quick"})
-    chapter.plan(task, small, seeds)
+    namespace = {"In": ['scale: str = "quick"'], "scale": "quick"}
+    Chapter("mine", namespace).plan(task, small, seeds)
     monkeypatch.setattr(cost, "seconds", lambda *_: [seconds])
-    extension.state_cost({"chapter": chapter})
+    extension.state_cost(namespace)
     assert capsys.readouterr().out == said
 
 

@@ -231,7 +231,6 @@ def test_the_contents_may_use_a_glob_and_a_mistake_in_them_gets_one_line(own):
         (own.root / "_toc.yml").write_text(text)
         with pytest.raises(ValueError, match=r"^_toc\.yml is not valid[^\n]*$"):
             own.pages()
-    contents(own.root, "notebooks/first")
     (own.root / "_config.yml").write_text("title: [")
     with pytest.raises(ValueError, match=r"^_config\.yml is not valid[^\n]*$"):
         make(own)

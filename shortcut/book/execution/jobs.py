@@ -63,10 +63,10 @@ def assign(project: Project, sources: Sequence[Source], overrides: Mapping[str, 
     """
     if gatherers := [source for source in sources if source.gathers]:
         sources = [source for source in project.chapters() if not source.gathers] + gatherers
-    known = {name: parameter for source in sources for name, parameter in source.parameters.items()}
+    known = {name for source in sources for name in source.parameters}
     given = {}
     for name, value in overrides.items():
-        checks.choice("parameter", name, known | OPERATION)
+        checks.choice("parameter", name, [*known, *OPERATION])
         # Chapters run in the book's folder, which may not be the caller's.
         if value and (name == "store" or (name in PATHS and Path(value).expanduser().exists())):
             value = str(Path(value).expanduser().resolve())
@@ -74,13 +74,11 @@ def assign(project: Project, sources: Sequence[Source], overrides: Mapping[str, 
     jobs = []
     for source in sources:
         own = parameters.check({name: given[name] for name in given if name in source.parameters}, source.parameters)
-        rest = [name for name in given if name not in own]
+        rest = {name: given[name] for name in given if name not in own}
         if source.gathers:
-            passed_on = {name: known[name].read(given[name]) for name in rest if name in known}
-            own["overrides"] = own.get("overrides", {}) | passed_on
+            own["overrides"] = own.get("overrides", {}) | rest
         elif source.name not in shipped():
-            for name in rest:
-                if name in OPERATION and name not in PATHS:
-                    tell(f"{source.name} ignores `{name}`, since its parameters cell does not declare it.")
+            for name in (rest.keys() & OPERATION).difference(PATHS):
+                tell(f"{source.name} ignores `{name}`, since its parameters cell does not declare it.")
         jobs.append(Job(project, source, own))
     return jobs

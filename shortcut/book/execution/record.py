@@ -1,8 +1,6 @@
 """`shortcut record`: bringing the runs that ship with the book up to date with its chapters."""
 
-from collections import defaultdict
-from json import dumps, loads
-from typing import Any
+import json
 
 from shortcut import checks
 from shortcut.book.execution.jobs import assign
@@ -10,7 +8,6 @@ from shortcut.book.project import Project
 from shortcut.book.settings import PATHS
 from shortcut.progress import tell
 from shortcut.runs.runner import Runner
-from shortcut.runs.store import keys
 from shortcut.runs.store.shards import Store
 
 RUNS_PER_SHARD = 1000
@@ -38,40 +35,28 @@ def record(project: Project, device: str, paths: dict[str, str]) -> int:
     with project.inside():
         records = Runner(staging, recorded, device).records(runs).values()
     wanted = {record["key"] for record in records}
-    _copy(staging, recorded, wanted)
-    everything = [record for record, _ in recorded.read()]
-    if lost := _data_of(everything) - _data_of(records):
-        raise ValueError(f"This would drop the recorded runs on {', '.join(sorted(lost))}. Give -p NAME PATH for each.")
-    if unused := {record["key"] for record in everything} - wanted:
-        _copy(recorded, Store(project.store()), unused)
-        _remove(recorded, unused)
+    held = {record["key"] for record, _ in recorded.read()}
+    _move(wanted - held, staging, recorded)
+    if unused := held - wanted:
+        _move(unused, recorded, Store(project.store()))
         tell(f"No chapter uses {len(unused):,} of the recorded runs, so they were moved to {project.store()}.")
     return len(wanted)
 
 
-def _data_of(records: Any) -> set[str]:
-    """The names of the data sets and weights behind some records."""
-    return {asset.name for record in records for part in ("task", "learner") for asset in keys.assets_in(record[part])}
-
-
-def _copy(source: Store, target: Store, wanted: set[str]) -> None:
-    """Copy the wanted runs that the target lacks. Shards that were made alike on one day are joined."""
-    lacking = wanted - {record["key"] for record, _ in target.read(wanted)}
-    by_origin: dict[str, dict] = defaultdict(dict)
-    for record, origin in source.read(lacking):
-        day = origin["created"][:10]
-        by_origin[dumps(origin | {"created": day})][record["key"]] = record
+def _move(keys: set[str], source: Store, target: Store) -> None:
+    """Move the runs with these keys. Shards that were made in the same way on one day are joined."""
+    by_origin: dict[str, dict] = {}
+    for record, origin in source.read(keys):
+        shared = json.dumps(origin | {"created": origin["created"][:10]})
+        by_origin.setdefault(shared, {})[record["key"]] = record
     for shared, by_key in by_origin.items():
         records = list(by_key.values())
         for start in range(0, len(records), RUNS_PER_SHARD):
-            target.write(records[start : start + RUNS_PER_SHARD], loads(shared))
-
-
-def _remove(store: Store, unused: set[str]) -> None:
-    for path in store.shards():
-        held = store.read_shard(path)
-        staying = [record for record, _ in held if record["key"] not in unused]
+            target.write(records[start : start + RUNS_PER_SHARD], json.loads(shared))
+    for path in source.shards():
+        held = source.read_shard(path)
+        staying = [record for record, _ in held if record["key"] not in keys]
         if len(staying) < len(held):
             if staying:
-                store.write(staying, held[0][1])
+                source.write(staying, held[0][1])
             path.unlink()

@@ -34,7 +34,6 @@ def build(project: Project, jobs: list[Job], html: Path, only: Source | None = N
     # An interrupted `jupyter-book build` leaves folders whose names start with an underscore.
     if html.is_file() or (any(html.glob("[!_.]*")) and not is_book and not overwrite):
         raise ValueError(f"{html} holds files that are not a built book. Choose another --out, or give --overwrite.")
-    project.check_configuration()
     html.parent.mkdir(parents=True, exist_ok=True)
     notebooks = batch.run(jobs)
     sources = cache.stamps(project.root / name for name in ("_config.yml", "_toc.yml", "book", "notebooks"))

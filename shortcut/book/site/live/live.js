@@ -18,6 +18,7 @@ let bar, cells, kernel;
 let running = false;
 let connected = false;
 let ending; // why the queue was emptied, if it was
+let undone = false; // whether the kernel has run an edit that has been undone since
 let agreed = false; // to the cost of the present design
 let answer; // settles the question about that cost
 
@@ -73,6 +74,7 @@ async function restart(words) {
 }
 
 function forgetKernel() {
+  undone = false;
   for (const cell of cells) Object.assign(cell, { current: false, ranEdit: false });
 }
 
@@ -126,7 +128,7 @@ function changed() {
 // A result is outdated if its cell or one above has been edited since it was made, or if the kernel that made it had
 // run an edit that is now undone.
 function markOutdated() {
-  const undone = cells.some((cell) => cell.ranEdit && !cell.customised);
+  undone ||= cells.some((cell) => cell.ranEdit && !cell.customised);
   let below = false;
   for (const cell of cells) {
     cell.stale ||= undone && cell.afterEdit;
@@ -145,7 +147,7 @@ async function run(wanted) {
   [running, ending, kernel.stopping] = [true, undefined, false];
   while (queue.length) {
     const target = queue[0];
-    if (cells.some((cell) => cell.ranEdit && !cell.customised)) await leaveUndoneEdits();
+    if (undone) await leaveUndoneEdits();
     const needed = (cell) => cell === target || !cell.current || cell.edited;
     for (const cell of cells.slice(0, target.index + 1)) if (!ending && needed(cell)) await runOne(cell);
     queue.shift();
@@ -159,7 +161,12 @@ async function run(wanted) {
 async function leaveUndoneEdits() {
   showBusy("Starting a new kernel, without the undone edits…");
   forgetKernel();
-  await kernel.start().catch(() => (abandon(LOST), lost()));
+  try {
+    await kernel.start();
+  } catch {
+    abandon(LOST);
+    lost();
+  }
 }
 
 async function runOne(cell) {

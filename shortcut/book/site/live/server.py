@@ -8,7 +8,7 @@ import shutil
 import signal
 import socket
 import tempfile
-import webbrowser
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,6 @@ from jupyter_server.base.handlers import JupyterHandler
 from jupyter_server.serverapp import ServerApp
 from tornado import web
 from tornado.ioloop import PeriodicCallback
-from traitlets.config import Config
 
 from shortcut.book.execution.execute import kernel_spec
 from shortcut.book.execution.jobs import Job
@@ -27,7 +26,6 @@ from shortcut.book.project import Project, Source, tagged
 from shortcut.book.site.build import build
 from shortcut.book.site.live import extension
 from shortcut.book.site.live.thebe import fetch_thebe
-from shortcut.writing import write_atomically
 
 HOST = "127.0.0.1"
 ORPHAN_MILLISECONDS = 30_000  # longer than a kernel takes to start
@@ -44,8 +42,8 @@ class _OwnPagesOnly(IdentityProvider):
 class _Files(JupyterHandler, web.StaticFileHandler):
     """A folder's files, for those who have the token."""
 
-    get = web.authenticated(web.StaticFileHandler.get)
-    head = web.authenticated(web.StaticFileHandler.head)
+    get = web.authenticated(web.StaticFileHandler.get)  # type: ignore[assignment]
+    head = web.authenticated(web.StaticFileHandler.head)  # type: ignore[assignment]
     write_error = web.RequestHandler.write_error  # a plain page, not Jupyter's
 
     def get_login_url(self) -> str:
@@ -73,7 +71,12 @@ class _Server(ServerApp):
 
 
 def serve(
-    project: Project, jobs: list[Job], only: Source | None, archive: Path | None, port: int, browser: bool
+    project: Project,
+    jobs: list[Job],
+    only: Source | None,
+    archive: Path | None,
+    port: int,
+    browser: bool,
 ) -> None:
     """Build the book as `build` does, and serve it on loopback until interrupted.
 
@@ -82,37 +85,50 @@ def serve(
         jobs: Those of its chapters.
         only: A chapter to serve alone.
         archive: Thebe's archive, if npm is not to fetch it.
-        port: Where to listen. 0 means the last port, or else any that is free.
+        port: Where to listen. 0 means the book's usual port, or else any that is free.
         browser: Whether to open the book in the default browser.
     """
-    port = _free_port(port, project.work / "live-port")  # now, and not after the build
+
+    class ThisPython(KernelSpecManager):
+        def get_kernel_spec(self, kernel_name: str) -> Any:
+            return kernel_spec(project, os.devnull, f"--ext={extension.__name__}")
+
+    port = _free_port(port, project)  # now, and not after the build
     thebe = fetch_thebe(archive)
     token = secrets.token_hex(24)
     built = project.work / (f"live-{only.name}" if only else "live") / "html"
     build(project, jobs, built, only, overwrite=True)
-    with tempfile.TemporaryDirectory(prefix="shortcut-") as private:  # only its owner can read it
+    # Only its owner can read this folder, in which the pages and Jupyter's own files hold the token.
+    with tempfile.TemporaryDirectory() as private:
         book = shutil.copytree(built, Path(private, "book"))
         for job in jobs:
             if not job.source.gathers and only in (None, job.source):
                 _add_scripts(book / f"{job.source.page}.html", job, token)
-        server = _Server.instance(config=_config(project, port, token), runtime_dir=private)
-        server.initialize([], find_extensions=False)
+        server = _Server.instance(
+            ip=HOST,
+            port=port,
+            port_retries=0,
+            allow_remote_access=False,
+            allow_root=True,
+            allow_unauthenticated_access=False,
+            identity_provider_class=_OwnPagesOnly,
+            kernel_spec_manager_class=ThisPython,
+            log_level="CRITICAL",
+            open_browser=browser,
+            root_dir=str(project.home),
+            runtime_dir=private,
+            tornado_settings={"headers": {"Cache-Control": "no-store"}},
+        )
+        server.initialize([f"--IdentityProvider.token={token}"], find_extensions=False)
         folders = {r"/thebe/(.*)": thebe, r"/live/(\w+\.(?:js|css))": Path(__file__).parent, r"/((?!api\b).*)": book}
         for route, folder in folders.items():
-            server.web_app.add_handlers(
-                ".*", [(route, _Files, {"path": str(folder), "default_filename": "index.html"})]
-            )
-        address = f"http://{HOST}:{port}/?token={token}"
-
-        def announce() -> None:
-            print(f"The live book is at {address}")
-            print("Whoever has this address can run code as you. Ctrl-C stops it.", flush=True)
-            if browser:  # through a private file, as other users can read a command line
-                redirect = Path(private, "open.html")
-                redirect.write_text(f'<meta http-equiv="refresh" content="0; url={address}">')
-                server.io_loop.run_in_executor(None, webbrowser.open, redirect.as_uri())
-
-        server.io_loop.add_callback(announce)
+            options = {"path": str(folder), "default_filename": "index.html"}
+            server.web_app.add_handlers(".*", [(route, _Files, options)])
+        announcement = (
+            f"The live book is at http://{HOST}:{port}/?token={token}\n"
+            "Whoever has this address can run code as you. Ctrl-C stops it."
+        )
+        server.io_loop.add_callback(print, announcement, flush=True)  # once it is listening
         PeriodicCallback(server.end_orphans, ORPHAN_MILLISECONDS).start()
         server.start()
 
@@ -131,36 +147,10 @@ def _add_scripts(page: Path, job: Job, token: str) -> None:
     page.write_bytes(page.read_bytes().replace(b"</head>", scripts.encode(), 1))
 
 
-def _free_port(wanted: int, memory: Path) -> int:
-    """A browser keeps a page's edits by its port, so the last one is used again if it can be."""
-    last = int(memory.read_bytes()) if memory.exists() else 0
-    for port in [wanted] if wanted else [last, 0]:
+def _free_port(wanted: int, project: Project) -> int:
+    """A browser keeps a page's edits by its port, so each book has a usual one, which follows from its folder."""
+    usual = 20_000 + zlib.crc32(bytes(project.home)) % 10_000
+    for port in [wanted] if wanted else [usual, 0]:
         with suppress(OSError), socket.create_server((HOST, port)) as trial:
-            _, port = trial.getsockname()
-            break
-    else:
-        raise ValueError(f"Cannot listen on port {wanted}, which is in use or reserved. Choose another --port.")
-    write_atomically(memory, str(port).encode())
-    return port
-
-
-def _config(project: Project, port: int, token: str) -> Config:
-    class ThisPython(KernelSpecManager):
-        def get_kernel_spec(self, kernel_name: str) -> Any:
-            return kernel_spec(project, os.devnull, f"--ext={extension.__name__}")
-
-    settings = {
-        "ip": HOST,
-        "port": port,
-        "port_retries": 0,
-        "allow_remote_access": False,
-        "allow_root": True,
-        "allow_unauthenticated_access": False,
-        "identity_provider_class": _OwnPagesOnly,
-        "open_browser": False,
-        "log_level": "CRITICAL",
-        "root_dir": str(project.home),
-        "kernel_spec_manager_class": ThisPython,
-        "tornado_settings": {"headers": {"Cache-Control": "no-store"}},  # a page holds this server's token
-    }
-    return Config(ServerApp=settings, IdentityProvider={"token": token})
+            return trial.getsockname()[1]
+    raise ValueError(f"Cannot listen on port {wanted}, which is in use or reserved. Choose another --port.")

@@ -7,7 +7,6 @@ import jupytext
 import nbformat
 from nbformat.v4 import new_markdown_cell
 from pybtex.database import parse_file
-from pybtex.richtext import Text
 from pybtex.style.formatting.plain import Style
 
 from shortcut import __version__
@@ -109,5 +108,5 @@ def _simplify_prose(cells: list[Any]) -> dict[str, str]:
 
 def _authors(work: Any) -> str:
     people = work.persons.get("author") or work.persons.get("editor", [])
-    names = [Text.from_latex(" ".join(one.prelast_names + one.last_names)).render_as("text") for one in people]
+    names = [" ".join(map(str, one.rich_prelast_names + one.rich_last_names)) for one in people]
     return f"{names[0]} et al." if len(names) > 2 else " and ".join(names)

@@ -95,7 +95,7 @@ class Edition:
         return [_output_cell(new_output("display_data", output.data), layout), new_markdown_cell(marker)]
 
     def _toolbar(self, job: Job, notebook: Any) -> str:
-        links = []
+        links: list[str] = []
         for suffix, content in downloads(job, notebook).items():
             file = job.source.name + suffix
             self.files[f"downloads/{file}"] = content

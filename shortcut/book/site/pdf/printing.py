@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 from pypdf import PdfReader, PdfWriter
 from pypdf.generic import Fit
@@ -59,13 +60,14 @@ def make_pdf(browser: str, html: Path, pages: dict[str, str]) -> bytes:
         number.string = str(indices[number.parent["href"][1:]] + 1)
     pdf = PdfWriter(_print(browser, document, html), incremental=True)
     # Chromium's own bookmarks repeat the words of a heading that starts a page.
-    chapter = None
+    chapter: Any = None
     for heading in headings:
         name = heading["id"]
         if name in places:
             parent = None if heading.name == "h1" else chapter
             title = " ".join(heading.text.split())
-            mark = pdf.add_outline_item(title, indices[name], parent, fit=Fit.xyz(top=places[name].top), is_open=False)
+            fit = Fit.xyz(top=places[name].top)
+            mark = pdf.add_outline_item(title=title, page_number=indices[name], parent=parent, fit=fit, is_open=False)
             chapter = parent or mark
     content = BytesIO()
     pdf.write(content)
