@@ -111,7 +111,7 @@ def test_what_is_left_out_is_said():
     [
         (np.ones((100, 3)), np.arange(100) % 2, "same in every row"),
         (np.eye(100), np.arange(99) % 2, "each row, of 100"),
-        (np.eye(100), np.zeros(100), "two or more"),
+        (np.eye(100), np.zeros(100), "Two classes"),
         (np.eye(100), np.linspace(0, 1, 100), "continuous"),
         (np.eye(100), np.eye(100), "one value for each row"),
         (np.eye(30), np.arange(30) % 2, "fewer than 20"),
@@ -211,13 +211,13 @@ def test_a_layer_on_a_sample_of_many_classes_is_still_balanced(monkeypatch):
         (["--split", "my site"], "marks the train rows"),
         (["--split", "fold", "--test-value", "holdout"], "'holdout'"),
         (["--split", "fold", "--candidate", "4"], "no candidate 4"),
-        (["--split", "fold", "--attribute", "note"], "two or more values"),
+        (["--split", "fold", "--attribute", "note"], "nothing to balance"),
         (["--split", "fold", "--out", "my rows.csv"], "would be overwritten"),
     ],
 )
 def test_a_repair_that_cannot_be_made_says_why_and_writes_nothing(study, tmp_path, options, cause):
     with pytest.raises(ValueError, match=cause):
-        run("repair", *study[2], "--out", "new.csv", *options)
+        run("repair", *study[2], *options, *["--out", "new.csv"] * ("--out" not in options))
     assert not list(tmp_path.glob("new*"))
 
 
@@ -493,6 +493,15 @@ def test_neither_the_repair_nor_its_audit_judges_a_row_that_was_fitted(repair, l
     assert result["judged_rows"] == audit["judged_rows"] == 900
     assert any("300" in note for note in result["notes"])
     assert audit["attributes"]["site"]["worst_group_accuracy"] == pytest.approx(result["worst_group_accuracy"]["after"])
+
+
+def test_a_gain_that_a_plain_refit_gives_too_is_not_put_down_to_the_groups(repair):
+    table, x = sites()
+    table = table.assign(site=np.random.default_rng(1).integers(2, size=len(table)), guess=0)
+    result = repair(table, x, "--attribute", "site", "--prediction", "guess")
+    assert result["worst_group_accuracy"]["change_interval"][0] > 0.5
+    assert "plain layer" in result["verdict"]
+    assert "helped" not in result["verdict"]
 
 
 def test_clusters_widen_a_repairs_intervals_and_must_not_span_the_splits(repair):

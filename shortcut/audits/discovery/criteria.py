@@ -10,8 +10,10 @@ from shortcut.measures import CONFIDENCE, Interval
 LEAST_PREDICTIVITY = 0.55  # for the lower end of its interval
 LEAST_EVIDENCE = 0.65  # where the sides overlap; below it, unequal noise alone would do
 LEAST_SKEW = 0.1  # for the lower end of its interval
-LOUDER = 1  # times the variance of any direction across it
-EVIDENT = 4  # standard errors, at which wrong labels show
+LOUDER = 2  # times the variance of any direction across it
+LOUDER_IF_MISLABELLED = 5
+MISLABELLED = 0.015  # the share of rows beyond the other class's centre at which some labels are taken to be wrong
+DOUBTFUL = 0.75  # of the way to that centre, from where a row's label is then not trusted
 VALLEY = 2.5  # standard errors
 BENDS = 7  # of the curve by which a score is taken out of a readout
 ROUNDING = 1e-3
@@ -67,24 +69,26 @@ class Direction:
         return bool(excess.mean() > VALLEY * self.held.error(excess))
 
     def stands_out(self, readout: np.ndarray, covariance: np.ndarray) -> bool:
-        """Say whether it is the loudest direction, or has a tail towards the other side as a hidden cluster gives.
+        """Say whether it is by far the loudest direction, or has a tail towards the other side as a hidden cluster has.
 
-        Wrong labels give a class both of these. But they move a row by the whole gap between the classes along every
-        direction, so the best readout of the label shows as much of them as this score does, and that is taken off.
+        Wrong labels give a class both. They show as rows that the best readout of the label puts beyond the other
+        class's centre, where a shortcut's rare rows seldom lie, since that readout also sees their real evidence.
         """
-        from_labels = self._tail(self.held.along(readout))
-        excess = self._tail(self.scores) - from_labels
-        spread = centred(self.scores, self.held.classes).std() / self.gap(self.scores)
-        lopsided = excess.mean() - Z * self.held.error(excess) > LEAST_SKEW * spread**3
+        tail = self._astray(self.scores)
+        contradicted = self._astray(self.held.along(readout))
+        louder = LOUDER
+        if np.mean(contradicted > 1) - np.mean(contradicted < -1) > MISLABELLED:
+            tail = np.where(contradicted < DOUBTFUL, tail, np.nan)
+            louder = LOUDER_IF_MISLABELLED
+        tail = np.nan_to_num((tail - np.nanmean(tail)) / (np.nanstd(tail) or 1))
+        lopsided = np.mean(tail**3) - Z * self.held.error(tail**3 - 3 * tail) > LEAST_SKEW
         across = np.eye(len(covariance)) - np.outer(self.weights, self.weights)
         rival = np.linalg.eigvalsh(across @ covariance @ across)[-1]
-        loudest = self.weights @ covariance @ self.weights > LOUDER * rival
-        return bool(lopsided or (loudest and from_labels.mean() < EVIDENT * self.held.error(from_labels)))
+        return bool(lopsided or self.weights @ covariance @ self.weights > louder * rival)
 
-    def _tail(self, scores: np.ndarray) -> np.ndarray:
-        """Return each row's part in the third moment of a class towards the other side, in units of their gap."""
-        astray = -self.sign * centred(scores, self.held.classes) / (self.gap(scores) or 1)
-        return np.asarray(astray**3 - 3 * astray.var() * astray)
+    def _astray(self, scores: np.ndarray) -> np.ndarray:
+        """Return how far each row lies from its class's centre towards the other side, as a share of their gap."""
+        return -self.sign * centred(scores, self.held.classes) / (self.gap(scores) or 1)
 
     def judge(self, readout: np.ndarray, *, two_clusters: bool, loud: bool = True) -> "Direction":
         """Record the other evidence, given the weights of the best readout of the label, and any flaw."""
@@ -113,5 +117,4 @@ class Direction:
         within = np.apply_along_axis(centred, 0, hinges, self.held.classes)
         rest = readout - hinges @ np.linalg.lstsq(within, readout, ROUNDING)[0]
         rest *= rest.std() >= ROUNDING * readout.std()
-        order = np.argsort(rest)
-        return placements(rest[order], self.member[order])[np.argsort(order)]
+        return placements(rest, self.member)

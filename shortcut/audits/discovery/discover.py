@@ -116,4 +116,4 @@ def discover_in(
     table = pd.DataFrame(entries, columns=COLUMNS)
     set_aside = table.assign(reason=[direction.flaw for direction in directions])[count:].reset_index(drop=True)
     table.insert(0, "candidate", table.index + 1)
-    return Discovery(table[:count], scores, disagrees, held, set_aside, examples)
+    return Discovery(table[:count], scores, disagrees, held, set_aside, examples, examples.notes)

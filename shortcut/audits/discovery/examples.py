@@ -73,7 +73,7 @@ class Examples:
             )
         self.notes += doubts(self.name, self.label, "class") + self.matrix.notes
         self.classes = self.label.codes.copy()
-        self.leave_out(self.classes < 0, "a missing label")
+        self.leave_out(self.classes < 0, "a missing label, or cells that do not match the header")
         self.leave_out(~self.matrix.usable, "an embedding that is missing, infinite or all zero")
         if cluster is not None:
             cluster = identities(self.declared.recoded(as_column(cluster, "cluster", len(column)))[0])
@@ -83,7 +83,7 @@ class Examples:
         used = self.classes >= 0
         self.clusters = np.full(len(column), -1)
         self.clusters[used] = near_copies(sketch[used], self.classes[used], None if cluster is None else cluster[used])
-        if (count := len(np.unique(self.clusters[used]))) < used.sum():
+        if (count := len(set(self.clusters[used]))) < used.sum():
             self.notes.append(
                 f"Rows that share a cluster or nearly copy one another are not independent: {used.sum():,} rows form "
                 f"{count:,} clusters, and every test and interval allows for that."
@@ -118,18 +118,14 @@ class Examples:
             raise ValueError(" ".join(["Two classes are needed.", *self.notes]))
         self.classes = pd.Index(common).get_indexer(self.classes)
 
+    def categories(self, column: pd.Series, role: str) -> Categories:
+        """Read a column of a few distinct values."""
+        return self._reader(column).categories(column.name, role, MAX_CLASSES)
+
     def _reader(self, column: pd.Series) -> Columns:
         reader = Columns(column.to_frame(), self.declared)
-        self.notes += reader.cautions
         reader.cautions = self.notes
         return reader
-
-    def categories(self, column: pd.Series, role: str) -> Categories:
-        """Read a column of two or more distinct values, and not many."""
-        found = self._reader(column).categories(column.name, role, MAX_CLASSES)
-        if len(found.keys) < 2:
-            raise ValueError(f"The {role} {column.name!r} needs two or more values; it has {found.names}")
-        return found
 
     def correct(self, prediction: pd.Series, judged: np.ndarray) -> np.ndarray:
         """Return 1 where a prediction is right and 0 where it is wrong, or NaN if it is missing or not `judged`."""

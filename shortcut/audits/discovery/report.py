@@ -75,6 +75,7 @@ class Discovery(Report):
         disagrees: Rows × candidates, true where that contradicts the row's label.
         held_out: The rows that the figures come from. The candidates were fitted on the other labelled ones.
         set_aside: As `table`, for the directions that did not count, each with its `reason`.
+        notes: What was assumed or left out.
     """
 
     command = "discover"
@@ -85,14 +86,10 @@ class Discovery(Report):
     held_out: np.ndarray
     set_aside: pd.DataFrame
     examples: Examples
+    notes: list[str]
     texts: pd.Series | None = None
     pictures: Pictures | None = None
     next_step: NextStep | None = None
-
-    @property
-    def notes(self) -> list[str]:
-        """What was assumed or left out."""
-        return list(dict.fromkeys(self.examples.notes))
 
     @property
     def verdict(self) -> str:
@@ -163,8 +160,7 @@ class Discovery(Report):
         for place, entry in self.table.iterrows():
             yield Heading(f"Candidate {entry.candidate}")
             yield Paragraph(self.describe(place))
-            span = (0, float(f"{1.2 * entry.availability_high:.2g}"))
-            yield Table("In the embeddings", "Distance", [_line(entry, "availability", "Availability")], span=span)
+            yield Table("In the embeddings", "Distance", [_line(entry, "availability", "Availability")], span=(0, 0))
             lines = [_line(entry, figure, title) for figure, title in SHARES.items() if pd.notna(entry[figure])]
             yield Table("In the rows", "From 0 to 1", lines, marks=(0.5,))
             if place < CANDIDATES_SHOWN:

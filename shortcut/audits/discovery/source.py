@@ -44,15 +44,13 @@ class Source:
     def examples(self) -> Examples:
         """Read the embeddings, or make them, and match them to the labels."""
         options = self.options
-        notes = [f"The table is {Path(options['file']).name}."]
         embeddings = options["embeddings"]
-        if embeddings:
-            notes.append(f"The embeddings are from {Path(embeddings).name}.")
-        elif self.pictures:
-            embeddings = _embed(self.pictures, options["backbone"], options["device"], notes)
+        problems: list[str] = []
+        if self.pictures and not embeddings:
+            embeddings, problems = _embed(self.pictures, options["backbone"], options["device"])
         cluster = self.frame.get(options["cluster"])
         examples = Examples(embeddings, self.frame[options["label"]], cluster, self.declared, self.table)
-        examples.notes[:0] = notes
+        examples.notes += problems
         return examples
 
     def repeat(self, *names: str) -> dict[str, Any]:
@@ -60,16 +58,14 @@ class Source:
         return {name: self.options[name] for name in names}
 
 
-def _embed(pictures: Pictures, source: str | None, device: str | None, notes: list[str]) -> np.ndarray:
-    """Return a backbone's features of some pictures, with NaN and a note for each that cannot be read."""
+def _embed(pictures: Pictures, source: str | None, device: str | None) -> tuple[np.ndarray, list[str]]:
+    """Return a backbone's features of some pictures, with NaN and a sentence for each that cannot be read."""
     from shortcut.learners.images.embedding import embed_files
     from shortcut.learners.images.weights import HUB_NAME, backbone
 
     if len(pictures.names) > MAX_IMAGES:
         raise ValueError(f"The limit is {MAX_IMAGES:,} images, and there are {len(pictures.names):,}. Take a sample.")
-    source = source or HUB_NAME
-    vectors, problems = embed_files(pictures, backbone(source), device or "auto")
+    vectors, problems = embed_files(pictures, backbone(source or HUB_NAME), device or "auto")
     if np.isnan(vectors[:, 0]).all():
         raise ValueError(f"No image can be read: {problems[0]}. If they are elsewhere, give --image-folder.")
-    notes += [f"The embeddings were made from the images by {source}.", *problems]
-    return vectors
+    return vectors, problems

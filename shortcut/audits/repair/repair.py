@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from shortcut.audits.discovery.examples import Examples
-from shortcut.audits.repair import verdict
 from shortcut.audits.repair.groups import Groups, rows_to_fit
 from shortcut.audits.repair.last_layer import refit
+from shortcut.audits.repair.verdict import judge
 from shortcut.audits.report.blocks import Block, Heading, Line, NextStep, Notes, Paragraph, Table, Terms
 from shortcut.audits.report.changes import change_table
 from shortcut.audits.report.report import Report
-from shortcut.audits.statistics import paired
 from shortcut.audits.statistics.intervals import Means
+from shortcut.audits.statistics.paired import compare
 from shortcut.data.splits import Splits
 from shortcut.measures import CONFIDENCE
 
@@ -55,7 +55,7 @@ class Repair(Report):
         self.splits = splits
         self.groups = groups
         self.judged = examples.unseen(splits)
-        right = {}
+        right = {}  # whether each rival is right on each row; the first is the model before
         if prediction is not None:
             right["your model"] = examples.correct(prediction, self.judged)
             self.judged &= ~np.isnan(right["your model"])
@@ -70,28 +70,19 @@ class Repair(Report):
 
         after = (self.predicted == examples.classes)[self.judged]
         codes = groups.codes[self.judged]
-        clusters = examples.clusters[self.judged]
-        self.before = next(iter(right))
-        self.changes = {
-            name: paired.compare(own[self.judged] > 0, after, codes, clusters) for name, own in right.items()
-        }
-        self.means = [
-            Means(1.0 * own, codes, len(groups.names), clusters) for own in (right[self.before][self.judged], after)
-        ]
-        self.verdict, self.advice = verdict.judge(
-            self.changes[self.before], self.means[1], groups, len(examples.class_names)
-        )
+        clusters: Any = examples.clusters[self.judged]
+        if len(set(clusters)) == len(clusters):  # so that a group of one row still has an interval
+            clusters = None
+        self.changes = {name: compare(own[self.judged] > 0, after, codes, clusters) for name, own in right.items()}
+        self.rival, before = next(iter(right.items()))
+        self.before = Means(1.0 * before[self.judged], codes, len(groups.names))
+        self.after = Means(1.0 * after, codes, len(groups.names), clusters)
+        self.verdict, self.advice = judge(list(self.changes.values()), self.after, groups, len(examples.class_names))
 
-    def _groups(self) -> Iterator[dict[str, Any]]:
-        before, after = self.means
-        for group in map(int, np.flatnonzero(after.rows)):
-            yield {
-                "group": self.groups.names[group],
-                "rows": int(after.rows[group]),
-                "before": before.mean[group],
-                "after": after.mean[group],
-                "after_interval": after.group(group)[1:3],
-            }
+    def _groups(self) -> pd.DataFrame:
+        rows = self.after.rows.astype(int)
+        figures = {"group": self.groups.names, "rows": rows, "before": self.before.mean, "after": self.after.mean}
+        return pd.DataFrame(figures)[rows > 0]
 
     def blocks(self) -> Iterator[Block]:
         """Yield the verdict, each comparison, and the groups before and after."""
@@ -99,17 +90,16 @@ class Repair(Report):
         yield self.verdict
         yield Paragraph(
             f"A new last layer was fitted on {self.layer.rows:,} rows, with the groups of each class weighted equally "
-            f"and an inverse penalty of {self.layer.inverse_penalty:g}. It is compared with {self.before} on "
+            f"and an inverse penalty of {self.layer.inverse_penalty:g}. It is compared with {self.rival} on "
             f"{self.judged.sum():,} test rows. The plain layer is fitted on the same rows, with only the classes "
             f"balanced. Brackets hold {CONFIDENCE:.0%} intervals."
         )
-        fields = self.fields()
-        yield Notes(fields["notes"])
+        yield Notes(self.examples.notes)
         for name, changes in self.changes.items():
             yield change_table(changes, name, "the repaired one")
         lines = [
-            Line(f"{one['group']}: from {one['before']:.3f}", (one["rows"],), one["after"], one["after_interval"])
-            for one in fields["groups"]
+            Line(f"{name}: from {before:.3f}", (rows,), after, self.after.group(place)[1:3])
+            for place, name, rows, before, after in self._groups().itertuples()
         ]
         yield Table("Groups", "Accuracy after", lines, ("Rows",))
         yield Terms(TERMS)
@@ -119,13 +109,13 @@ class Repair(Report):
         """Return the figures, each with its interval."""
         fields = {
             "verdict": self.verdict.text,
-            "notes": list(dict.fromkeys(self.examples.notes)),
+            "notes": self.examples.notes,
             "confidence": CONFIDENCE,
             "refitted_rows": self.layer.rows,
             "judged_rows": int(self.judged.sum()),
-            "groups": list(self._groups()),
+            "groups": self._groups().to_dict("records"),
         }
-        for name, change in self.changes[self.before].items():
+        for name, change in self.changes[self.rival].items():
             fields[name] = figures = {}
             for part, figure in change._asdict().items():
                 figures[part] = figure.mean

@@ -1,6 +1,6 @@
 """What a repair gained and what it cost, and whether the test rows can tell."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,22 +10,24 @@ from shortcut.audits.statistics.intervals import ENOUGH_ROWS, STRICT, Means
 from shortcut.audits.statistics.paired import Change
 
 LEAST_IN_GROUP = 20  # independent test rows
+NEAR_CHANCE = 0.25  # with few rows, a layer that is not shown to beat chance may yet be far above it
 FIGURES = {
-    "accuracy": "accuracy",
-    "group_mean_accuracy": "the mean of the groups' accuracies",
-    "worst_group_accuracy": "the worst group's accuracy",
+    "accuracy": "Accuracy",
+    "group_mean_accuracy": "The mean of the groups' accuracies",
+    "worst_group_accuracy": "The worst group's accuracy",
 }
 
 
-def judge(changes: Mapping[str, Change], after: Means, groups: Groups, classes: int) -> tuple[Verdict, str]:
+def judge(comparisons: Sequence[dict[str, Change]], after: Means, groups: Groups, classes: int) -> tuple[Verdict, str]:
     """Return the verdict on a repair, and what to do about it.
 
     Args:
-        changes: The figures of the old model and of the repaired one.
+        comparisons: The repaired layer beside any model of the user's, and then beside the plain layer.
         after: The repaired model's accuracy in each group.
         groups: The groups.
         classes: The number of classes.
     """
+    changes = comparisons[0]
     thin = after.units < LEAST_IN_GROUP
     trusted = list(FIGURES)
     limits = []
@@ -45,44 +47,45 @@ def judge(changes: Mapping[str, Change], after: Means, groups: Groups, classes: 
         advice += " Judge the repair by an attribute that you know, in place of the column of discovered groups."
     gains = [name for name in trusted if changes[name].change.low > 0]
     costs = [name for name in trusted if changes[name].change.high < 0]
-    unclear = [name for name in trusted if name not in gains + costs]
+    beats_plain = any(comparisons[-1][name].change.low > 0 for name in trusted)
 
-    present = (after.rows > 0).reshape(classes, -1)
-    counts = present.sum(axis=1, keepdims=True)
-    balanced = (present / np.maximum(counts, 1)).ravel()
-    beats_chance = after.share(balanced, STRICT).low > 1 / classes
-    # With few rows, even a good layer may not be shown to beat chance.
-    near_chance = after.share(balanced).high < 1 / classes + 0.15
+    # The classes count equally, and so do the groups of each, unless they are too small to tell anything.
+    sizes = np.minimum(after.units, LEAST_IN_GROUP).reshape(classes, -1)
+    balanced = np.ravel(sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1))
+    skill = after.share(balanced, STRICT)
     tone = "warning"
-    if not counts.all():
+    if not sizes.any(axis=1).all():
         finding = "Cannot tell what the repair did, since the test rows lack a class."
-    elif near_chance and not beats_chance:
-        finding = "The repaired layer is no better than chance."
+    elif max(skill.low, skill.high - NEAR_CHANCE) <= 1 / classes:
+        finding = "As far as the test rows show, the repaired layer is no better than chance within the groups."
         tone = "bad"
         advice = "Do not use it. Check that the embeddings are in the table's order, and that they hold the label."
-    elif not beats_chance:
+    elif skill.low <= 1 / classes:
         finding = "Cannot tell whether the repaired layer is better than chance."
-    elif gains and costs and present.all():
-        finding = "The repair is a trade-off."
-        advice += " Use it if the rare groups matter more to you than the loss on the common ones."
-    elif gains and not limits:
-        finding = "The repair helped."
-        tone = "good"
-    elif gains and not costs:
-        finding = f"The repair raised {FIGURES[gains[0]]} on these test rows."
+    elif gains and not beats_plain:
+        finding = "The repaired layer gains on your model, but no more than a plain layer with the classes balanced."
+    elif gains and not costs and limits:
+        finding = (
+            f"The repair raised {FIGURES[gains[0]].lower()}, but these rows cannot tell how every group fares."
+        )
     elif thin.any() or (limits and not costs):
         finding = "Cannot tell whether the repair is worth using."
+    elif gains and costs:
+        finding = f"The repair is a trade-off, since it lowered {FIGURES[costs[0]].lower()}."
+        advice = "Use it if the rare groups matter more to you than the loss on the common ones."
+    elif gains:
+        finding = "The repair helped."
+        tone = "good"
     elif costs:
         finding = "The repair lowered accuracy." if limits else "The repair did harm."
         tone = "bad"
     else:
         finding = "No clear change."
     sentences = []
-    for title, names in {"Gain": gains, "Cost": costs, "Unclear": unclear}.items():
-        for name in names:
-            before, now, change = changes[name]
-            sentences.append(
-                f"{title}: {FIGURES[name]} went from {before.mean:.3f} to {now.mean:.3f}, "
-                f"a change of {change.mean:+.3f} [{change.low:+.3f}, {change.high:+.3f}]."
-            )
+    for name in dict.fromkeys(gains + costs + trusted):
+        before, now, change = changes[name]
+        sentences.append(
+            f"{FIGURES[name]} went from {before.mean:.3f} to {now.mean:.3f}, "
+            f"a change of {change.mean:+.3f} [{change.low:+.3f}, {change.high:+.3f}]."
+        )
     return Verdict(" ".join([finding, *sentences, *limits]), tone), advice

@@ -83,7 +83,7 @@ class Refitted(Learner):
     add the number of `candidates`, and the first one's `recovery` of the shortcut in held-out training rows.
     """
 
-    METHOD_VERSION: ClassVar[int] = 2
+    METHOD_VERSION: ClassVar[int] = 3
 
     groups: str = "none"
     validation: bool = True
@@ -131,7 +131,7 @@ class Refitted(Learner):
         from shortcut.learners.scoring import scores
 
         shortcut, core = sample.probe.z.T
-        right = measures.group_accuracies(scores(model, sample.probe.x, device), core, shortcut)
+        right = measures.group_accuracies(np.sign(scores(model, sample.probe.x, device)), core, shortcut)
         available = availability(sample.train.x, pd.DataFrame(sample.train.z, columns=["shortcut", "core"]))
         figures = {"worst_group_accuracy": float(right.min()), "group_mean_accuracy": float(right.mean())}
         return figures | available.add_suffix("_availability").to_dict() | vars(model)["found"]
