@@ -8,8 +8,11 @@ import tempfile
 import time
 from pathlib import Path
 
-ROWS, ROW_TARGET = 1_000_000, (10, 1)  # seconds, GB
-EMBEDDINGS, WIDTH, EMBEDDING_TARGET = 100_000, 2048, (30, 2)
+ROWS = 1_000_000
+ROW_TARGET = (10, 1)  # seconds, GB
+EMBEDDINGS = 100_000
+WIDTH = 2048
+EMBEDDING_TARGET = (30, 2)
 REFUSAL_TARGET = (5, 1)
 MOST_GROWTH = 5  # in time, for four times the rows
 COLUMNS = ["--label", "y", "--attribute", "a", "site", "--prediction", "prediction", "--score", "score"]
@@ -55,7 +58,8 @@ def measure(
         assert process.stdout
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-    wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+    wall = time.perf_counter() - start
+    cpu = usage.ru_utime + usage.ru_stime
     peak = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
     if refused:
         right = status != 0 and "limit" in output
@@ -63,7 +67,9 @@ def measure(
         found = json.loads(output)["attributes"]["a"] if status == 0 else {}
         right = bool(found) and abs(found["weight_ratio"] - 2) < 0.2 and abs((found["availability"] or 3) - 3) < 0.1
     met = right and wall <= target[0] and peak <= target[1]
-    outcome = "ok" if met else "MISSED" if right else f"WRONG: {output[:200]}"
+    outcome = "ok" if met else "MISSED"
+    if not right:
+        outcome = f"WRONG: {output[:200]}"
     print(f"{name:<42}{wall:5.1f} s ({cpu:4.1f} s of CPU) {peak:5.2f} GB, of {target[0]} s, {target[1]} GB: {outcome}")
     return cpu, met
 

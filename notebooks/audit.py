@@ -68,6 +68,7 @@ from shortcut.book.author import (
     show,
     within,
 )
+from shortcut.experiments.audit.crosses import crosses
 from shortcut.experiments.audit.learners import Audited, Untrained, table_of
 from shortcut.experiments.audit.planted import ROLES, truths
 from shortcut.experiments.audit.trials import coverage_trials, weight_trials
@@ -290,9 +291,7 @@ rises = cells.loc["last"] - cells.loc["first"]
 # %%
 figure, axes = sc.plots.panels(2, height=3.6, sharey=True)
 for ax, (space, title) in zip(axes, SPACES.items(), strict=True):
-    sc.plots.crosses(
-        rises.rename(index={"cutoff": "blur", "greyscale": "grey"}), space, "trained", "manipulation", ax, title
-    )
+    crosses(rises.rename(index={"cutoff": "blur", "greyscale": "grey"}), space, "trained", "manipulation", ax, title)
     ax.set(xlabel="Rise in the bird's share of availability", ylabel="")
 axes[0].set_ylabel("Rise in incongruent accuracy")
 figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=6, frameon=False, fontsize=8)

@@ -112,5 +112,5 @@ class ByGroup(Wrapper):
         from shortcut.learners.scoring import scores
 
         shortcut, core = sample.probe.z.T
-        right = measures.group_accuracies(scores(model, sample.probe.x, device), core, shortcut)
+        right = measures.group_accuracies(np.sign(scores(model, sample.probe.x, device)), core, shortcut)
         return super().measure(model, sample, device) | {f"group_{n}_accuracy": one for n, one in enumerate(right)}
