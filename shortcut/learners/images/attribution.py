@@ -48,7 +48,7 @@ def rise(model: nn.Module, image: Tensor, seed: int = 0, samples: int = 2048) ->
     rng = stream(seed, "rise")
     _, height, width = image.shape
     cell = ceil(max(height, width) / GRID)
-    means: list = []
+    means = []
     for _ in range(ceil(samples / BATCH)):
         grids = torch.tensor(rng.random((BATCH, 1, GRID + 1, GRID + 1)) < 0.5).to(image)
         large = nn.functional.interpolate(grids, scale_factor=cell, mode="bilinear")
@@ -56,8 +56,8 @@ def rise(model: nn.Module, image: Tensor, seed: int = 0, samples: int = 2048) ->
         masks = torch.stack([m[:, i : i + height, j : j + width] for m, (i, j) in zip(large, shifts, strict=True)])
         scores = _masked_scores(model, image, masks).reshape(-1, 1, 1, 1)
         means.append([(scores * masks).mean(0), scores.mean(), masks.mean(0)])
-    product, score, mask = (sum(batches) / len(means) for batches in zip(*means, strict=True))
-    return torch.abs(product - score * mask)[0]
+    product, score, mask = (torch.stack(batches).mean(0) for batches in zip(*means, strict=True))
+    return abs(product - score * mask)[0]
 
 
 def sobol(model: nn.Module, image: Tensor, seed: int = 0, samples: int = 32) -> Tensor:
