@@ -67,7 +67,7 @@ def test_effects_and_verdicts_stand_beside_the_defaults(built, page, tab):
         *("Fig. 0. It learns.", "holds", "holds at modified settings"),
         *("Accuracy", f"{default}: pass", f"{changed}: pass"),
     ]
-    assert NASTY in tab.inner_text(".comparison")
+    assert f"reaching no run: label = {NASTY}" in tab.inner_text(".comparison")
     printed = [re.split(r"\s{2,}", line.strip()) for line in done.stdout.splitlines()]
     assert ["holds", "holds at modified settings", "Fig. 0 (tiny)"] in printed
     assert [f"{default}: pass", f"{changed}: pass", "Accuracy"] in printed

@@ -67,7 +67,10 @@ class Comparison:
 
     def markdown(self) -> str:
         """Give a box for the page."""
-        lead = "The default is at this run's scale. Its effects are given only if they rest on the same cells and data."
+        lead = (
+            "The default has this run's scale, and its grids too unless nothing else was changed. "
+            "Its effects are given only where they rest on the same cells and data."
+        )
         rows = self._rows("**[{source}](#claim-{id}).** {statement}")
         table = outputs.markdown_table(["Claim, and its effects with 95% intervals", "Default", "This run"], rows)
         text = f"{changes_in_words(self.changed[0])} {lead}".strip()
