@@ -26,6 +26,11 @@ def signs(scores: ArrayLike) -> NDArray:
     flat = np.ravel(scores).astype(float)
     if np.array_equal(np.unique(flat), [0, 1]):
         return 2 * flat - 1
+    if flat.size and 0 <= flat.min() < 0.5 < flat.max() <= 1:
+        raise ValueError(
+            "The scores all lie between 0 and 1, as probabilities do, but the class is read from the sign. "
+            "Subtract 0.5 from probabilities. If the signs are right as they are, pass np.sign(scores)."
+        )
     return np.sign(flat)
 
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.special import expit
 from torch import nn
 
 import shortcut as sc
@@ -70,6 +71,8 @@ def test_every_coding_of_two_classes_gives_the_same_measures(recode):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
+        (lambda: reliance(expit(GRID[:, 0]), GRID), "probabilities"),
+        (lambda: accuracy([0.1, 0.8], [0, 1]), "probabilities"),
         (lambda: reliance(GRID[:, 0], 1 + (GRID > 0)), "feature"),
         (lambda: accuracy([-1, 1], [1, 2]), "labels must be"),
         (lambda: sc.measures.groups([1, 2], [0, 1]), "labels must be"),

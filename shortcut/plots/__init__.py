@@ -6,7 +6,6 @@ not show. A run that has no value, as when it diverged, enters no mean, and the 
 
 from shortcut.plots.grids import heatmap, heatmaps
 from shortcut.plots.lines import curves, means
-from shortcut.plots.pairs import crosses  # noqa: F401
 from shortcut.plots.pictures import gallery
 from shortcut.plots.plane import boundaries, decisions, networks, points
 from shortcut.plots.style import panels
