@@ -7,8 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-ROWS, WIDTH = 100_000, 2048
-TARGET, REFUSAL_TARGET = (60, 2), (5, 1)  # seconds of processor time, GB
+ROWS = 100_000
+WIDTH = 2048
+TARGET = (60, 2)  # seconds of processor time, GB
+REFUSAL_TARGET = (5, 1)
 MOST_GROWTH = 5  # in time, for four times the rows
 
 
@@ -36,7 +38,8 @@ def measure(folder: Path, name: str, rows: int, *options: str, refused: bool = F
         assert process.stdout
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-    cpu, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+    cpu = usage.ru_utime + usage.ru_stime
+    peak = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
     if refused or status:
         right = refused and "limits" in output
     else:
@@ -47,7 +50,9 @@ def measure(folder: Path, name: str, rows: int, *options: str, refused: bool = F
             right = found["worst_group_accuracy"]["change_interval"][0] > 0
     seconds, memory = REFUSAL_TARGET if refused else TARGET
     met = right and cpu <= seconds and peak <= memory
-    outcome = "ok" if met else "MISSED" if right else f"WRONG: {output[:200]}"
+    outcome = "ok" if met else "MISSED"
+    if not right:
+        outcome = f"WRONG: {output[:200]}"
     title = "refusing a width past the limit" if refused else f"{name}, {rows:,} × {WIDTH:,}"
     print(f"{title:<34}{cpu:5.1f} s of CPU {peak:5.2f} GB, of {seconds} s, {memory} GB: {outcome}", flush=True)
     return cpu, met

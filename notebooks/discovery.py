@@ -159,11 +159,13 @@ show.figure(
 #    disagrees, the rest of the embedding still tells the label. With one feature and even noise, Equation
 #    {eq}`eq-detector` is already Bayes' rule, and nothing remains. Uneven noise does leave something, since it can
 #    be cancelled. So a candidate without two clusters must also stand out from the noise. A class must vary along
-#    it more than along most directions. And it must either be the loudest direction of all, or have a long tail
-#    towards the other class, as a second cluster that is half hidden would give it.
+#    it more than along most directions. And it must either be by far the loudest direction, or have a long tail
+#    towards the other class, as a second cluster that is half hidden would give it. Wrong labels make such a tail too,
+#    so if the best readout flatly contradicts many labels, those rows are left out of it.
 # 3. **Project it out and look again,** for a second shortcut that the first was hiding.
 #
-# Directions are fitted on half of the rows, and every test and figure comes from the other half.
+# Directions are fitted on half of the rows, and every test and figure comes from the other half. Near-copies of a
+# row stay in its half.
 
 # %% [markdown] tags=["appendix"]
 # ## Planted shortcuts
@@ -374,7 +376,8 @@ for used, name in {True: "validation", False: "training"}.items():
 # error of the test split itself, which is about ±0.03 for a group of 642 images. And although no run sees a background
 # label before it is judged, we did: the method was shaped on simulations, on these reviews, and on training and
 # validation images whose backgrounds we knew. We added the two Gaussians after a repair without them had missed its
-# targets on the test split, so this is our second try there. The figure for XRM, another method that infers groups
+# targets on the test split, so this is our second try there. The rules on wrong labels and near-copies came later still,
+# and we checked on training images that they keep the background. The figure for XRM, another method that infers groups
 # {cite:p}`pezeshki2024`, comes from other code and other weights, and is a landmark rather than a match.
 
 # %% [markdown] tags=["appendix"]

@@ -541,3 +541,29 @@ def test_the_repaired_table_keeps_every_cell_even_of_columns_named_as_its_own(re
     table = table.assign(repaired_score="a", previous_score="b", phone="+49 30 1234")
     repair(table, x, "--attribute", "site")
     assert pd.read_csv("r.csv").iloc[:, :6].to_numpy().tolist() == table.to_numpy().tolist()
+
+
+def test_a_ruler_at_the_edge_is_found_and_broken_images_are_listed(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    transformers.set_seed(0)
+    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[32], depths=[1], layer_type="basic")
+    transformers.ResNetForImageClassification(config).save_pretrained(tmp_path / "model")
+    cropping = {"image_processor_type": "ConvNextImageProcessor", "size": {"shortest_edge": 32}, "crop_pct": 0.875}
+    (tmp_path / "model/preprocessor_config.json").write_text(json.dumps(cropping))
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=400)
+    table = pd.DataFrame({"y": y, "ruler": y ^ (rng.random(400) < 0.2), "photo": [f"{row}.png" for row in range(400)]})
+    for label, ruler, name in table.itertuples(index=False):
+        pixels = rng.integers(90, 110, size=(48, 64, 3), dtype=np.uint8)
+        pixels[16:32, 24:40, 0] += 10 * label
+        pixels[:, :6] += 140 * ruler
+        Image.fromarray(pixels).save(tmp_path / name)
+    (tmp_path / "7.png").write_text("no picture")
+    (tmp_path / "8.png").unlink()
+    table.to_csv(tmp_path / "t.csv", index=False)
+    words = ["discover", tmp_path / "t.csv", "--label", "y", "--images", "photo", "--backbone", tmp_path / "model"]
+    result = json.loads(run(*words, "--device", "cpu", "--json"))
+    assert result["candidates"][0]["resembles"] == "ruler"
+    assert all(name in " ".join(result["notes"]) for name in ("7.png", "8.png"))
+    with pytest.raises(ValueError, match="device"):
+        run(*words, "--device", "abacus")

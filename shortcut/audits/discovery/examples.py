@@ -130,6 +130,8 @@ class Examples:
     def correct(self, prediction: pd.Series, judged: np.ndarray) -> np.ndarray:
         """Return 1 where a prediction is right and 0 where it is wrong, or NaN if it is missing or not `judged`."""
         predicted = self._reader(prediction).predictions(prediction.name, self.name, self.label, judged)
+        if lacking := np.sum(judged & (predicted < 0)):
+            self.notes.append(f"Rows that are not judged, since they have no prediction: {lacking:,}.")
         return np.where(judged & (predicted >= 0), predicted == self.label.codes, np.nan)
 
     def unseen(self, splits: Splits) -> np.ndarray:
