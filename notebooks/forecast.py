@@ -250,7 +250,7 @@ show.table(pd.DataFrame(FITTED).rename(index=MEANINGS, columns=spelt).reset_inde
 # {numref}`fig-forecast-example` follows it across depths.
 
 # %% tags=["show-input"]
-ours = sc.forecast(loudest, chapter.mlp(), extrapolate=True)
+ours = sc.forecast(loudest, chapter.mlp())
 show.say("SGD will diverge." if ours.diverges else f"SGD will not diverge, and the bias will be {ours.bias:.2f}.")
 
 

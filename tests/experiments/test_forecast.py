@@ -35,10 +35,11 @@ def test_it_is_near_the_recorded_runs(root, activation, depth, amplification):
 
 
 @pytest.mark.parametrize(("amplification", "diverges"), [(3.2, False), (9, True)])
+@pytest.mark.filterwarnings("ignore:The forecast's error was not measured")
 def test_divergence_agrees_with_training(amplification, diverges):
     task = loud(amplification)
     model = sc.MLP(1, 64, "linear", sc.Training(epochs=2))
-    ours = sc.forecast(task, model, extrapolate=True)
+    ours = sc.forecast(task, model)
     assert ours.diverges is diverges
     assert np.isnan([ours.reliance, ours.bias]).tolist() == [diverges] * 2
     assert list(sc.sweep(task, model, seeds=2, workers=1).status == "diverged") == [diverges] * 2
@@ -79,9 +80,10 @@ def test_what_it_does_not_cover_gets_a_reason(task, model, words):
 @pytest.mark.parametrize(
     "training", [sc.Training(learning_rate=1e-8, epochs=1), sc.Training(learning_rate=1e-6, batch_size=5000)]
 )
-def test_far_from_its_calibration_it_gives_a_reliance_on_request(activation, training):
+@pytest.mark.filterwarnings("ignore:The forecast's error was not measured")
+def test_far_from_its_calibration_it_still_gives_a_reliance(activation, training):
     task = sc.Vectors(sc.Feature(0.999, 100), sc.Feature(0.51, 0.001), correlation=-0.5)
-    ours = sc.forecast(task, sc.MLP(3, 16, activation, training), extrapolate=True)
+    ours = sc.forecast(task, sc.MLP(3, 16, activation, training))
     assert -1 <= ours.reliance <= 1
     assert {"ratio", "width", "correlation"} <= set(ours.extrapolated)
     assert "depth" not in ours.extrapolated
@@ -150,8 +152,7 @@ def test_recipes_fill_their_ranges_and_the_forecast_knows_them():
         (sc.Vectors(), sc.Training(batch_size=123), "last_batch_size"),  # of 2 rows
     ],
 )
-def test_where_its_error_was_not_measured_it_gives_no_bias_and_names_the_setting(task, training, setting):
+def test_where_its_error_was_not_measured_it_names_the_setting(task, training, setting):
     with pytest.warns(UserWarning, match=setting):
         ours = sc.forecast(task, sc.MLP(2, training=training))
     assert ours.extrapolated == (setting,)
-    assert np.isnan([ours.reliance, ours.bias]).all()

@@ -61,7 +61,7 @@ class Forecast:
     """What to expect of the mean over seeds.
 
     Attributes:
-        reliance: the network's reliance, among the runs that do not diverge. It is NaN where there is no forecast.
+        reliance: the network's reliance, among the runs that do not diverge. It is NaN if most do.
         optimal_reliance: that of the population's Bayes classifier.
         bias: their difference.
         sharpness: the learning rate times the top eigenvalue of the initial kernel.
@@ -77,19 +77,18 @@ class Forecast:
     extrapolated: tuple[str, ...]
 
 
-def forecast(task: Vectors, model: MLP, *, growth: bool = True, extrapolate: bool = False) -> Forecast:
+def forecast(task: Vectors, model: MLP, *, growth: bool = True) -> Forecast:
     """Predict what `sc.sweep(task, model)` would measure, without building or training a network.
 
     The result has `reliance`, `optimal_reliance`, `bias`, `sharpness`, `diverges` and `extrapolated`. Reliance and
-    bias are NaN if most runs will diverge. They are also NaN, with a warning that names the setting, outside the
-    ranges in which the forecast's error was measured.
+    bias are NaN if most runs will diverge. A warning names any setting that lies outside the ranges in which the
+    forecast's error was measured.
 
     Args:
         task: an `sc.Vectors` with no nesting, gain or noise.
         model: a plain linear, ReLU or tanh `sc.MLP`, trained by plain SGD on squared error. Any other task or model
             raises ValueError.
         growth: whether the kernel grows in training. If it does not, no fitted constant enters the bias.
-        extrapolate: whether to give a reliance and a bias outside the measured ranges too.
 
     Example:
         >>> import shortcut as sc
@@ -100,14 +99,9 @@ def forecast(task: Vectors, model: MLP, *, growth: bool = True, extrapolate: boo
     """
     check_covered(task, model)
     found = predict(task, model, FITTED[model.activation] if growth else {}, growth)
-    is_unknown = found.extrapolated and not extrapolate
-    if is_unknown:
-        warnings.warn(
-            f"The forecast's error was not measured at this {', '.join(found.extrapolated)}, "
-            "so it gives no bias. Pass extrapolate=True for a guess.",
-            stacklevel=2,
-        )
-    return replace(found, reliance=nan, bias=nan) if is_unknown or found.diverges else found
+    if found.extrapolated:
+        warnings.warn(f"The forecast's error was not measured at this {', '.join(found.extrapolated)}.", stacklevel=2)
+    return replace(found, reliance=nan, bias=nan) if found.diverges else found
 
 
 def predict(task: Vectors, model: MLP, constants: dict, growth: bool = True) -> Forecast:
