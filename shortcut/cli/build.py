@@ -41,7 +41,7 @@ def build(
         with project.inside():
             return estimate(jobs)
     usual = f"_build/chapters/{only.name}" if only else "_build"
-    html = (out or project.home / usual).resolve() / "html"
+    html = (out or project.home / usual).expanduser().resolve() / "html"
     paper = html.with_name("shortcut.pdf")
     if pdf:
         from shortcut.book.site.pdf import printing

@@ -66,7 +66,7 @@ def run(
     from shortcut.book.site.rerun import rerun
 
     usual = project.home / f"_build/notebooks/{source.name}.ipynb"
-    rerun(jobs, out or usual, overwrite or not out)
+    rerun(jobs, (out or usual).expanduser(), overwrite or not out)
 
 
 @app.command()

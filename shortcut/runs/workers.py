@@ -91,12 +91,12 @@ def _pool(workers: int, *identity: str) -> ProcessPoolExecutor:
     if name not in _pools:
         _pools.clear()  # a pool that nobody holds ends its workers
         _pools[name] = ProcessPoolExecutor(
-            workers, timeout=IDLE_SECONDS, initializer=_end_with, initargs=(os.getpid(),), env=ONE_THREAD
+            workers, timeout=IDLE_SECONDS, initializer=end_with, initargs=(os.getpid(),), env=ONE_THREAD
         )
     return _pools[name]
 
 
-def _end_with(parent: int) -> None:
+def end_with(parent: int) -> None:
     """End this worker when its parent goes, even by `kill -9`."""
 
     def wait() -> None:

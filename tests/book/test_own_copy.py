@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 
 import joblib
+import psutil
 import pytest
 from bs4 import BeautifulSoup
 
@@ -242,3 +243,14 @@ def test_importing_the_package_changes_no_state(command):
         "print((dict(os.environ), sys.path) == before, None in sys.modules.values())"
     )
     assert command("python", "-c", code).stdout.split() == ["True", "False"]
+
+
+def test_a_build_that_is_killed_leaves_no_kernel_running(own, launch, wait_for, gone):
+    for name in ("first", "second"):
+        (own.root / f"notebooks/{name}.py").write_text(f"# %%\nimport time\nopen('{name}', 'w')\ntime.sleep(600)\n")
+    contents(own.root, "notebooks/first", "notebooks/second")
+    process = launch("-c", "from shortcut.cli import main; main()", "build", cwd=own.root)
+    wait_for((own.root / "first").exists)
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    wait_for(lambda: all(map(gone, children)))

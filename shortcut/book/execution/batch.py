@@ -1,5 +1,6 @@
 """Executing several chapters. All are checked before any trains, and those that the cache holds are skipped."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,13 +8,12 @@ from typing import Any
 import joblib
 import nbformat
 
-from shortcut.book import speed_up_imports
 from shortcut.book.chapter import Chapter
-from shortcut.book.execution import cache, preflight
+from shortcut.book.execution import cache, preflight, start_worker
 from shortcut.book.execution.execute import execute
 from shortcut.book.execution.jobs import Job
 from shortcut.progress import tell
-from shortcut.runs import cost
+from shortcut.runs import cost, workers
 from shortcut.runs.store import keys
 
 MAX_KERNELS = 2  # each takes up to a gigabyte
@@ -35,7 +35,7 @@ def _run(jobs: list[Job], gathered: list[Any]) -> list[Any]:
             if kernels > 1:
                 _train(lacking)
         # joblib shares the cores out among the kernels, and ends them all if one fails or the user interrupts.
-        parallel = joblib.Parallel(kernels, batch_size=1, initializer=speed_up_imports)
+        parallel = joblib.Parallel(kernels, batch_size=1, initializer=start_worker, initargs=[os.getpid()])
         # `replace` leaves out the job's design, which a user's code could keep from being sent to another process.
         executed = parallel(joblib.delayed(execute)(replace(job), entries[job]) for job in stale)
         notebooks.update(zip(stale, executed, strict=True))
@@ -92,3 +92,4 @@ def _train(chapters: list[Chapter]) -> None:
             chapter.train_missing()
         except Exception as error:
             raise ValueError(f"Chapter {chapter.name} failed in training:\n{type(error).__name__}: {error}") from None
+    workers.dismiss()  # the kernels need their memory

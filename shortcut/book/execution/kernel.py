@@ -21,7 +21,8 @@ from shortcut.book.project import Project
 UNWATCHED = re.compile(r"^/(dev|proc|sys)/|(^|/)(\.cache|\.shortcut|lib(64)?/python3[^/]*)/")
 
 
-def _log_reads(book: str, log: Any) -> None:
+def _log_reads(book: str, log_file: str) -> None:
+    log = open(log_file, "a")  # noqa: SIM115  # the hook is called until the process ends
     seen: set[str] = set()
 
     def note(event: str, details: Any) -> None:
@@ -45,6 +46,6 @@ if __name__ == "__main__":
     from ipykernel.kernelapp import launch_new_instance
 
     _, root, log_file, *options = sys.argv
-    with open(log_file, "a") as file, Project(Path(root), Path.cwd()).inside():
-        _log_reads(root, file)
+    _log_reads(root, log_file)
+    with Project(Path(root), Path.cwd()).inside():
         launch_new_instance(options)
