@@ -25,7 +25,8 @@ def public_names():
         names = getattr(module, "__all__", None) or [name for name in vars(module) if not name.startswith("_")]
         for name in names:
             value = getattr(module, name)
-            if callable(value) and getattr(value, "__module__", "").startswith(module.__name__):
+            is_ours = callable(value) and getattr(value, "__module__", "").startswith(module.__name__)
+            if is_ours and ":meta private:" not in value.__doc__:
                 yield f"{module.__name__}.{name}", value
 
 

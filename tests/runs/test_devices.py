@@ -84,7 +84,9 @@ def test_a_stack_that_runs_out_of_memory_is_halved(task, small, monkeypatch, fit
 def test_a_resnet_trains_with_no_value_read_back():
     """A meta tensor has no values, so any wait for one would raise."""
     model, training = resnet18(4, "unit"), sc.Training("adam", batch_size=16, epochs=1)
-    next(loop.SingleTrainer(loop.Job([model], [PICTURES.sample(0).train], [0], training, "meta"), crop_and_flip).train())
+    next(
+        loop.SingleTrainer(loop.Job([model], [PICTURES.sample(0).train], [0], training, "meta"), crop_and_flip).train()
+    )
     assert all(parameter.grad.is_meta for parameter in model.parameters())
 
 
