@@ -450,7 +450,7 @@ faintest = single[(single.method == "Discovery") & (single.amplification == ampl
 show.say(
     f"- **A shortcut that never disagrees with the label** cannot be told from it. With a predictivity of 1 and an amplification of 5, a candidate was found in {sum(len(one.table) > 0 for one in perfect)} of {p.seeds} studies.\n"
     f"- **A shortcut must stand out.** At an amplification of {amplifications[0]:g}, its recovery was {faintest.recovery.mean():.2f}.\n"
-    f"- **One feature can pass for two.** After a random layer of 32 units, {alarms['mixed']} of {p.repeats} studies raised a false alarm. With only 8, where the feature is more often the loudest direction by chance, {sum(len(one.table) > 0 for one in narrow)} did. Under loud noise that runs at 26° to the feature, {sum(len(one.table) > 0 for one in slanted)} did.\n"
+    f"- **One feature can pass for two.** After a random layer of 32 units, {alarms['mixed']} of {p.repeats} studies raised a false alarm. With only 8 units, {sum(len(one.table) > 0 for one in narrow)} did. Under loud noise that runs at 26° to the feature, {sum(len(one.table) > 0 for one in slanted)} did.\n"
     "- **It cannot know which feature is the right one.** Call the planted shortcut the core, and the data and the report stay the same. Where the real evidence is the most available, that is what it finds, and a repair may then gain nothing, or work against it. This is why the report shows the examples at each candidate's two ends.\n"
     "- **It reads one direction at a time.** A shortcut that the embedding holds only nonlinearly is missed, and a repair cannot bring back a core that the embedding has lost."
 )

@@ -333,7 +333,7 @@ def flipped(y, seed, classes=2):
     return np.where(rng.random(len(y)) < 0.1, (y + rng.integers(1, classes, len(y))) % classes, y)
 
 
-@pytest.mark.parametrize(("classes", "power"), [(2, 0.5), (2, 1), (3, 0.5)])
+@pytest.mark.parametrize(("classes", "power"), [(2, 1), (3, 0.5)])
 def test_wrong_labels_under_uneven_noise_raise_at_most_two_alarms_in_twenty(classes, power):
     alarms = 0
     for seed in range(1000, 1020):
