@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import stat
 import uuid
 from collections.abc import Iterable
@@ -35,7 +36,8 @@ class Outputs:
         command: The name of the command, such as "audit".
         paths: The files to write. None stands for an option that was not given.
         inputs: The files that the command reads, with None likewise.
-        overwrite: Whether any file may be replaced.
+        overwrite: Whether any file but an input may be replaced.
+        mark: A pattern by which an earlier output is known where it has no record, as in a folder that was copied.
     """
 
     def __init__(
@@ -44,10 +46,12 @@ class Outputs:
         paths: Iterable[Path | None],
         inputs: Iterable[Path | None] = (),
         overwrite: bool = False,
+        mark: bytes | None = None,
     ) -> None:
         self.command = command
         self.inputs = [path.expanduser() for path in inputs if path]
         self.overwrite = overwrite
+        self.mark = mark
         for path in filter(None, paths):
             self._check(path)
 
@@ -73,16 +77,21 @@ class Outputs:
             return
         if not target.is_file():
             raise ValueError(f"{path} is a folder or a device. Give the name of a file.")
-        if self.overwrite:
-            return
         if any(source.exists() and target.samefile(source) for source in self.inputs):
             raise ValueError(f"{path} is an input of this command, and would be overwritten. Choose another name.")
+        if self.overwrite:
+            return
         advice = "Choose another name, or give --overwrite to replace it."
         if not target.stat().st_mode & stat.S_IWUSR:
             raise ValueError(f"{path} is read-only. {advice}")
-        record = self._record(path)
-        if not record.exists() or record.read_bytes() != _digest(target.read_bytes()):
+        if not self._is_own(target):
             raise ValueError(f"{path} exists, and is not an unedited output of `shortcut {self.command}`. {advice}")
+
+    def _is_own(self, target: Path) -> bool:
+        record = self._record(target)
+        if record.exists():
+            return record.read_bytes() == _digest(target.read_bytes())
+        return bool(self.mark and re.search(self.mark, target.read_bytes()))
 
 
 def _target(path: Path) -> Path:

@@ -66,8 +66,9 @@ def test_an_own_output_is_refused_once_it_is_an_input(tmp_path, link):
     path = tmp_path / "out.csv"
     write(path)
     link(tmp_path / "input.csv", path)
-    with pytest.raises(ValueError, match="an input"):
-        Outputs("audit", [path], [None, tmp_path / "input.csv"])
+    for overwrite in (False, True):
+        with pytest.raises(ValueError, match="an input"):
+            Outputs("audit", [path], [None, tmp_path / "input.csv"], overwrite)
 
 
 def test_a_file_that_appears_during_the_work_is_kept(tmp_path):

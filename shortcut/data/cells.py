@@ -36,16 +36,11 @@ class Categories(NamedTuple):
     names: list[str]
 
 
-def where(column: pd.Series, row: int) -> str:
-    """Name a cell's place, for a message."""
-    unit = "line" if column.index.name == "line" else "row"
-    return f"{unit} {column.index[row]} of {column.name!r}"
-
-
 def example(column: pd.Series, rows: Any) -> str:
     """Name the first of the cells that a mask marks, with its place: `'cat' in line 3 of 'y'`."""
     row = rows.argmax()
-    return f"{str(column.iat[row])[:40]!r} in {where(column, row)}"
+    unit = "line" if column.index.name == "line" else "row"
+    return f"{str(column.iat[row])[:40]!r} in {unit} {column.index[row]} of {column.name!r}"
 
 
 def spelling(value: Any) -> str:

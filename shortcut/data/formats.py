@@ -21,7 +21,6 @@ import pandas as pd
 from shortcut import checks
 
 MAX_BYTES = 1_000_000_000
-MAX_LINE_BYTES = 1_000_000
 MAX_ROWS = 5_000_000
 MAX_CELLS = 50_000_000
 MAX_XLSX_BYTES = 40_000_000  # unpacked: about a million cells
@@ -45,7 +44,6 @@ DOUBTFUL = re.compile(
         | ñ[aeiou] | ão | (?<=[^\Waeiou])è[^\Waeiouk] | (?<=i)èr             # where ń, ă and č do not occur
     )[^\0-\x7f]"""
 )
-PADDING = re.compile(r'(?<!")" +(?=[,;|\t\r\n]|$)')  # after a closing quote
 
 BLANK = ',;|" \t\xa0'
 
@@ -113,14 +111,11 @@ def _encoding(path: Path, content: bytes) -> str:
     return "cp1252"
 
 
-def open_text(path: Path, encoding: str | None = None, columns: int = 1) -> Callable[[], io.TextIOWrapper]:
+def open_text(path: Path, encoding: str | None = None) -> Callable[[], io.TextIOWrapper]:
     """Load a text file, gzipped or not. Each call of the result opens it at its start."""
-    limit(path.name, path.stat().st_size, MAX_BYTES, "bytes", "Save it as Parquet.")
     content = _bytes(path, MAX_BYTES + 1)
     limit(path.name, len(content), MAX_BYTES, "bytes, unpacked", "Save it as Parquet.")
-    lines = content.count(b"\n") or content.count(b"\r")
-    check_size(path.name, lines - 1, columns)
-    limit(path.name, len(content) // (lines + 1), MAX_LINE_BYTES, "bytes a line", "Save it as Parquet or .npy.")
+    check_size(path.name, content.count(b"\n") - 1, 1)
     encoding = encoding or _encoding(path, content)
     content = content.removeprefix(b"\xef\xbb\xbf")  # UTF-8's byte-order mark
     return lambda: io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
@@ -198,7 +193,7 @@ def _text_lines(path: Path, text: Callable[[], io.TextIOWrapper], separator: str
     for number, line in lines:
         if line.count('"') % 2:
             # A cell may span lines, so pandas would let a stray quote swallow rows. Strict parsing notices.
-            rest = (PADDING.sub('"', later) for _, later in chain([(number, line)], lines))
+            rest = chain([line], (later for _, later in lines))
             try:
                 cells = next(csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True))
             except csv.Error:
@@ -215,10 +210,10 @@ def _sheet_lines(sheet: Any) -> Lines:
             yield number, _joined("" if value is None else str(value) for value in row)
 
 
-def grids(path: Path, kind: str, encoding: str | None, sheet: str | None = None, columns: int = 1) -> list[Grid]:
+def grids(path: Path, kind: str, encoding: str | None, sheet: str | None = None) -> list[Grid]:
     """List the ways in which a file may be a grid of cells: one for each separator, or for each sheet."""
     if kind == "text":
-        text = open_text(path, encoding, columns)
+        text = open_text(path, encoding)
         # Semicolons come before commas, which may then be decimal.
         return [Grid(partial(_text_lines, path, text, separator), separator) for separator in ";\t|, "]
     if kind != "xlsx":

@@ -1,5 +1,6 @@
 """A column that parts rows into those for training, for validation and for testing."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -8,12 +9,12 @@ import pandas as pd
 
 from shortcut.data import cells
 
-USUAL: dict[str, set[cells.Key]] = {
-    "train": {"train", "training"},
-    "val": {"val", "valid", "validation", "dev"},
-    "test": {"test", "testing"},
+USUAL = {
+    "train": "train(ing|set|val)?|trn|^tr$|derivation",
+    "test": "(public|private)?test(ing|set)?|tst|^te$|h[oe]ld.?out|eval(uation)?",
+    "val": "val(id|idate|idation)?|^va$|dev",
 }
-NUMBERED: dict[str, set[cells.Key]] = {"train": {0}, "val": {1}, "test": {2}}
+NUMBERED: dict[cells.Key, str] = {0: "train", 1: "val", 2: "test"}
 
 
 class Splits(NamedTuple):
@@ -22,6 +23,14 @@ class Splits(NamedTuple):
     train: np.ndarray
     val: np.ndarray
     test: np.ndarray
+
+
+def part_named(value: Any) -> str:
+    """Give the part that a value names, alone or as in `ood_test` and `train2017`. If there is none, give ""."""
+    for part, words in USUAL.items():
+        if re.search(f"(?<![a-z])({words})(?![a-z])", cells.folded(value)):
+            return part
+    return ""
 
 
 def read_splits(
@@ -50,11 +59,14 @@ def read_splits(
                     f"{names[:6]}, and the training, validation and test rows need different ones."
                 )
             free -= given[part]
-    usual = USUAL
-    if keys == [0, 1, 2] and all(marks == NUMBERED[part] for part, marks in given.items()):
-        usual = NUMBERED
+    parts = {key: part_named(key) for key in keys}
+    if keys == [0, 1, 2] and all(NUMBERED[key] == part for part in given for key in given[part]):
+        parts = NUMBERED
         notes.append(f"In {column.name!r}, 0 was taken to mean training, 1 validation and 2 test.")
-    found = {part: free & marks for part, marks in usual.items()} | given
+    found = {part: {key for key in free if parts[key] == part} for part in Splits._fields}
+    if len(found["test"]) > 1:  # one of them may have served for validation
+        found["test"] = set()
+    found |= given
     others = set(keys) - found["train"]
     if not found["test"] and len(others) == 1 and "val" not in given:
         found |= {"val": set(), "test": others}

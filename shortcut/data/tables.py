@@ -127,7 +127,7 @@ def _find_header(
     """Find the sheet or separator and the line that have the most of the columns, and give that header."""
     wanted = set(map(plain_name, columns))
     ranks = {}
-    for grid in formats.grids(path, kind, encoding, sheet, len(columns)):
+    for grid in formats.grids(path, kind, encoding, sheet):
         for number, cells in grid.head().items():
             names = set(map(plain_name, cells))
             # A title splits at its spaces too, so any other separator comes first.

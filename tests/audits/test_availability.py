@@ -49,8 +49,7 @@ def test_a_number_keeps_its_units_however_many_its_values():
         found = sc.availability(0.1 * table.to_numpy(), table)
         assert (found["age"], found.attrs["continuous"]) == (pytest.approx(0.1), ["age"])
     years = (table - 20) % 30
-    with pytest.warns(UserWarning, match="30 numbers in 'age' were taken as categories"):
-        sc.availability(0.1 * years.to_numpy(), years)
+    assert not sc.availability(0.1 * years.to_numpy(), years).attrs["continuous"]
     assert sc.availability(0.1 * years.to_numpy(), years, continuous=["age"])["age"] == pytest.approx(0.1)
 
 

@@ -79,14 +79,16 @@ def test_the_ratio_ignores_the_scores_scale_and_direction():
     assert entry(table.assign(score=1e4 * table.score + 7))["weight_ratio"] == pytest.approx(expected)
     flipped = entry(table.assign(score=-table.score), positive=-1)
     assert (flipped["weight_ratio"], flipped["auroc"]) == pytest.approx((expected, entry(table)["auroc"]))
-    assert "Check --positive" in entry(table.assign(score=-table.score))["notes"][0]
+    assert "Check --positive" in entry(table.assign(score=-table.score), prediction=None)["notes"][-1]
+    with pytest.raises(ValueError, match="--positive"):
+        entry(table.assign(score=expit(-table.score)))
 
 
-def test_a_stray_score_is_named_and_does_not_set_the_scale():
+def test_a_stray_score_is_counted_and_does_not_set_the_scale():
     table = planted(2, 2000, 0)
     found = entry(table.assign(score=table.score.mask(table.index == 3000, -9999)))
     assert found["weight_ratio"] == pytest.approx(entry(table)["weight_ratio"], rel=0.01)
-    assert "-9999" in found["notes"][0]
+    assert found["notes"][0].endswith("wild: 1.")
 
 
 def test_the_ratio_with_three_values_and_unequal_classes():

@@ -62,7 +62,15 @@ def test_the_few_positive_logits_of_a_rare_class_are_not_taken_for_wild():
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("split", ["train", "val", "test"]), ("Fold", ["Training", "Validation", "Testing"]), ("split", [0, 1, 2])],
+    [
+        ("split", ["train", "val", "test"]),
+        ("Fold", ["Training", "Validation", "Testing"]),
+        ("split", [0, 1, 2]),
+        ("set", ["tr", "va", "te"]),
+        ("part", ["train2017", "val2017", "test2017"]),
+        ("wilds", ["train", "id_val", "ood_test"]),
+        ("use", ["Training set", "dev", "held-out"]),
+    ],
 )
 @pytest.mark.parametrize("named", [False, True])
 def test_only_the_test_rows_are_judged(name, values, named):
@@ -80,6 +88,27 @@ def test_a_split_that_does_not_say_which_rows_are_the_test_is_asked_about():
             audit(table, split=split)
     assert audit(table, test_value="final")["judged_rows"] == 600
     assert audit(table, test_value=["tune", "final"])["judged_rows"] == 1000
+
+
+def test_two_splits_or_two_test_sets_are_asked_about():
+    table = TABLE.assign(old_split=TABLE.split[::-1].to_numpy())
+    assert audit(table.iloc[:, ::-1], split=None)["columns"]["split"] == ["split"]
+    with pytest.raises(ValueError, match="--split"):
+        audit(table.rename(columns={"split": "new_split"}), split=None)
+    table = TABLE.assign(split=np.take(["train", "id_test", "ood_test"], np.digitize(TABLE.index, [1000, 1400])))
+    with pytest.raises(ValueError, match="--test-value"):
+        audit(table, split=None)
+    assert audit(table, split=None, test_value="ood_test")["judged_rows"] == 600
+
+
+def test_a_patient_on_both_sides_of_the_split_is_not_judged():
+    seen = TABLE.index >= 1700
+    table = TABLE.assign(patient=TABLE.index - 1500 * seen, prediction=TABLE.prediction.mask(seen, TABLE.y))
+    report = audit(table, cluster="patient")
+    assert report["attributes"] == audit(table[~seen], cluster="patient")["attributes"]
+    assert any("300" in note for note in report["notes"])
+    with pytest.raises(ValueError, match="share their 'patient'"):
+        audit(TABLE.assign(patient=TABLE.index % 1000), cluster="patient")
 
 
 def test_test_rows_that_copy_fitted_rows_are_counted_and_left_out():

@@ -60,6 +60,10 @@ def test_ids_are_found_under_other_names_and_in_an_index(tmp_path):
     for table, embeddings in (
         (named, VECTORS.assign(path=IDS["names"]).iloc[ORDER]),
         (named, indexed),
+        (named, pd.Series(list(X), IDS["names"]).iloc[ORDER]),
+        (named, VECTORS.assign(path=[f"data/{name}" for name in IDS["names"]]).iloc[ORDER]),
+        (named, VECTORS.assign(photo=[name.removesuffix(".jpg") for name in IDS["names"]]).iloc[ORDER]),
+        (LABELS.assign(uid=ORDER * 977), VECTORS.assign(sample=ORDER * 977).iloc[ORDER]),
         (named, save(indexed, tmp_path / "bare.csv", index=True, header=False)),
         (named, save(indexed, tmp_path / "x.parquet")),
         (save(LABELS, tmp_path / "t.csv", index=True), save(VECTORS.iloc[ORDER], tmp_path / "x.csv", index=True)),
@@ -84,6 +88,7 @@ def test_rows_in_order_need_no_join(tmp_path):
         (LABELS.set_axis(ORDER), VECTORS),
         (LABELS, VECTORS.assign(id=ORDER)),
         (LABELS.assign(age=X[:, 0] / 7), VECTORS.assign(age=np.float32(X[:, 0] / 7))),
+        (LABELS, VECTORS.assign(y=["land", "water"] * 30)),
         (LABELS.join(VECTORS), LABELS.join(VECTORS)),
     ):
         np.testing.assert_allclose(joined(table, embeddings), X, atol=1e-6)
@@ -102,6 +107,13 @@ def test_rows_in_order_need_no_join(tmp_path):
 def test_ids_that_differ_or_repeat_are_refused(ours, theirs, cause):
     with pytest.raises(ValueError, match=cause):
         joined(LABELS.assign(id=ours), VECTORS.assign(id=theirs))
+
+
+@pytest.mark.parametrize("name", ["y", "patient"])
+def test_a_shared_column_of_repeats_shows_that_the_order_differs(name):
+    table = LABELS.assign(patient=np.arange(ROWS) // 3)
+    with pytest.raises(ValueError, match=f"rows differ in '{name}'"):
+        joined(table, VECTORS.join(table[name]).iloc[ORDER].reset_index(drop=True))
 
 
 def test_row_numbers_beside_a_shuffled_index_are_ambiguous(tmp_path):
@@ -160,6 +172,14 @@ def test_a_blank_beside_one_label_is_named_and_can_be_mapped(blank):
         ("split", [0, 1, 2], True),
         ("is_train", [True, False], True),
         ("split", ["train"], True),
+        ("set", [0, 1, 2], True),
+        ("dataSplit", [0, 1], True),
+        ("is_training_image", [1, 0], True),
+        ("holdout", [False, True], True),
+        ("usage", ["Training", "PublicTest", "PrivateTest"], True),
+        ("part", ["train", None], True),
+        ("subset", ["easy", "hard"], False),
+        ("job", ["trainee", "tester"], False),
         ("split", ["test"], False),
         ("fold", [0, 1, 2], False),
         ("vehicle", ["train", "bus"], False),

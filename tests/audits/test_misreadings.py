@@ -56,7 +56,8 @@ def test_a_confidence_needs_its_prediction_and_suits_either_positive_class():
     with pytest.raises(ValueError, match="--prediction"):
         entry(TABLE.assign(score=SURE), prediction=None)
     assert entry(TABLE.assign(score=SURE), positive=0)["auroc"] == pytest.approx(CLEAN["auroc"])
-    assert "does not order" in entry(TABLE.assign(score=TABLE.score.abs()))["withheld"]["weight_ratio"]
+    with pytest.raises(ValueError, match="do not order"):
+        entry(TABLE.assign(score=TABLE.score.abs()))
 
 
 def test_any_other_monotone_change_is_undone_by_ranks():
@@ -117,10 +118,10 @@ def test_na_among_codes_is_ambiguous(other, na):
         audit(table, missing=na)
 
 
-def test_na_among_words_is_missing_and_an_all_clear_says_so():
+def test_na_among_words_is_missing():
     fair = planted(0, 1000, 0)
     table = fair.assign(a=fair.a.map({-1: "F", 1: "M"}).mask(ROW % 4 == 0, "NA"))
-    assert "nothing of the 25% of rows" in entry(table)["verdict"]
+    assert audit(table)["missing"] == {"a": 500}
     assert entry(table.replace("NA", None), not_missing="")["groups"][0]["value"] == "(blank)"
 
 
@@ -152,7 +153,7 @@ def test_a_broken_model_or_design_is_named():
     assert entry(TABLE.assign(score=0.3), prediction=None)["finding"] == "constant"
     unseen = entry(TABLE.assign(a=TABLE.a.mask(ROW >= 1000, 5)))
     assert unseen["finding"] == "cannot tell"
-    assert any("never saw: '5'" in note for note in unseen["notes"])
+    assert any("no training row has y = 0, a = 5" in note for note in unseen["notes"])
     new = entry(TABLE.assign(a=TABLE.a.mask(ROW >= 1000, TABLE.a + 9)))
     assert (new["finding"], new["accuracy_gap"]) == ("uses", CLEAN["accuracy_gap"])
 

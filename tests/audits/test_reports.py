@@ -68,20 +68,13 @@ def test_training_counts_stand_for_training_rows(tmp_path):
 
 def test_training_counts_may_have_a_value_of_their_own_but_not_other_spellings():
     table = CLEAN.assign(place=CLEAN.place.mask(CLEAN.index < 30, "zoo"))
-    counts = table[:300].groupby(["y", "place"]).size().reset_index(name="n")
+    counts = table[:300].groupby(["y", "place"]).size().reset_index(name="count")
     assert (
         audit(table[300:], "place", split=None, train_counts=counts)["attributes"]
         == audit(table, "place")["attributes"]
     )
-    with pytest.raises(ValueError, match="'ocean' is outside"):
+    with pytest.raises(ValueError, match=r"'ocean' .* is outside"):
         audit(table[300:], "place", split=None, train_counts=counts.replace("sea", "ocean"))
-
-
-def test_doubtful_categories_get_a_note():
-    table = CLEAN.assign(place=CLEAN.place.mask(CLEAN.index == 9, "seaa"), age=20 + CLEAN.index % 30)
-    notes = " ".join(audit(table, ["place", "age"])["notes"])
-    assert "'seaa' was kept apart from 'sea'" in notes
-    assert "--bins" in notes
 
 
 def test_missing_values_are_counted_and_training_rows_need_no_prediction():
@@ -111,7 +104,7 @@ def test_an_empty_group_is_named_and_clears_no_model():
         (CLEAN.assign(y=1), {}, "one class only"),
         (CLEAN.query("split == 'train' or y == 1"), {}, "judged rows .* one class only"),
         (CLEAN.assign(a=1), {}, "one value only"),
-        (CLEAN.assign(prediction=CLEAN.prediction.clip(0)), {}, "'0' is outside the label's values"),
+        (CLEAN.assign(prediction=CLEAN.prediction.clip(0)), {}, "outside the label's values.*'0'"),
         (CLEAN, {"embeddings": np.ones((599, 2))}, "599 rows and the table has 600"),
         (CLEAN.assign(y=CLEAN.y.mask(CLEAN.index % 5 == 0, 7)), {}, "two classes"),
         (WORDS, {"prediction": None}, "--positive"),
@@ -177,3 +170,15 @@ def test_the_manual_runs_as_one_script_without_torch(root, tmp_path):
     assert done.returncode == 0, done.stderr
     assert "over-reliant" in done.stdout
     assert "Even a ratio of 1 fails" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["report.html", "report.json", "report.csv"])
+def test_a_script_can_save_over_an_earlier_report_of_which_there_is_no_record(tmp_path, name):
+    report = audit(CLEAN)
+    report.save(tmp_path / "first" / name)
+    copy = (tmp_path / "first").rename(tmp_path / "copy") / name
+    audit(CLEAN, "a").save(copy)
+    assert copy.read_bytes() != report.content(copy)
+    CLEAN.to_csv(tmp_path / name)
+    with pytest.raises(ValueError, match="overwrite"):
+        report.save(tmp_path / name)

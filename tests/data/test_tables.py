@@ -10,7 +10,7 @@ import pytest
 from shortcut.audits.inputs import matrix
 from shortcut.audits.inputs.declarations import Declared
 from shortcut.audits.inputs.embeddings import read_embeddings
-from shortcut.audits.inputs.numbers import counts, identities, numbers
+from shortcut.audits.inputs.numbers import counts, identities, numbers, parse_numbers
 from shortcut.audits.inputs.table import Table
 from shortcut.data import cells, formats
 from shortcut.data.tables import read_table
@@ -31,7 +31,9 @@ def saved(tmp_path):
         "y,a\n1,x\n0,z\n",
         "sep=;\ny;a\r1;x\r\r0;z",
         'Both y and a "here\n\ny,a\n1,x\n,\n0,z\n',
-        'y,note,a\n1,"two\nlines", "x" \n0,,z\n',
+        'y,note,a\n1,"two\nlines",x\n0,, "z" \n',
+        'y\tnote\ta\n1\t"Great" film\tx\n0\t\tz\n',
+        "y  a \n1  x\n0 z \n",
         "y,a\n1,x,\n0,z,\n",
         'y\ta\n"r1"\t1\tx\n"r2"\t0\tz\n',
         "y,a\n1,x\ny,a\n0,z\n",
@@ -105,7 +107,6 @@ def test_rows_keep_their_line_numbers(saved):
     ("content", "cause"),
     [
         ("", "empty"),
-        pytest.param("y," * 600_000, "bytes a line", id="one long line"),
         ("y,a\n\n", "no rows"),
         ("y,a,a\n1,2,3\n", "two columns named 'a'"),
         ("A title\ny,Aa,score\n1,2,3\n", "nearest is 'Aa'"),
@@ -183,10 +184,9 @@ def test_a_rule_for_labels_leaves_scores_alone_and_two_meanings_are_refused():
     def declared(**options):
         return Declared.of({"mapping": None, "missing": None, "not_missing": None} | options, ["y"], ["y"])
 
-    odd = []
-    found = declared(mapping="1=yes", missing=["-1", "failed"]).numbers(pd.Series(["1", "-1.0", "failed", "?!"]), odd)
+    found, odd = declared(mapping="1=yes", missing=["-1", "failed"]).numbers(pd.Series(["1", "-1.0", "failed", "?!"]))
     np.testing.assert_array_equal(found, [1, np.nan, np.nan, np.nan])
-    assert odd == [3]
+    assert odd.tolist() == [False, False, False, True]
     with pytest.raises(ValueError, match="two meanings"):
         declared(mapping=["a=b", "y:a=c"]).recoded(pd.Series(["a"], name="y"))
     with pytest.raises(ValueError, match="each once"):
@@ -201,7 +201,7 @@ def test_ids_are_not_rounded():
 def test_numbers_and_counts():
     found = numbers(pd.Series(["0,5", "−1,250", "1e-3", "50%", "#N/A", ""]))
     np.testing.assert_array_equal(found, [0.5, -1.25, 0.001, 0.5, np.nan, np.nan])
-    assert numbers(pd.Series(["987", "1,234"]), ".").tolist() == [987, 1234]
+    assert parse_numbers(pd.Series(["987", "1,234"]), ".")[0].tolist() == [987, 1234]
     assert numbers(pd.Series(["987", "1,234", "0,500"])).tolist() == [987, 1.234, 0.5]
     assert [cells.inert(text) for text in ("-0.53", "-1+A1")] == ["-0.53", "'-1+A1"]
     assert counts(pd.Series(["3,498", "1.057", "1 000", "56.0"])).tolist() == [3498, 1057, 1000, 56]
@@ -248,7 +248,8 @@ def test_embeddings_in_many_forms(tmp_path, name):
 
 def test_a_frame_may_hold_a_column_of_vectors():
     found = read_embeddings(pd.DataFrame({"file": "a.jpg", "vector": list(X)}))
-    assert (found.take(slice(None)).tolist(), found.ignored) == (X.tolist(), ["file"])
+    assert found.take(slice(None)).tolist() == X.tolist()
+    assert "'file'" in found.notes[0]
 
 
 class Trap:
@@ -275,7 +276,7 @@ def test_bad_embeddings_get_their_cause(tmp_path, saved, monkeypatch):
     for source, cause in (
         (saved((tmp_path / "x.npy").read_bytes()[:200], "cut.npy"), "cut short"),
         (saved("0.5,0.5\n0.1,0.2\n0.3,1,2\n0.1,0.2\n", "short.csv"), "line 3"),
-        (saved("0.5,0.5\n0.1,oops\n", "word.csv"), "'oops' is not a number"),
+        (saved("0.5,0.5\n0.1,oops\n", "word.csv"), "'oops' .* is not a number"),
         (X.astype(complex), "real numbers"),
     ):
         with pytest.raises(ValueError, match=cause):

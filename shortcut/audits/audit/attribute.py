@@ -91,9 +91,6 @@ class Attribute:
         if self.training:
             self.link = self._count(self.training, "train_rows", "training")
             self.fields["judged_predictivity"] = self.judged_link.estimate
-            unseen = self.judged.counts.any(axis=0) & ~self.training.counts.any(axis=0)
-            if unseen.any():
-                self.notes.append(f"The judged rows hold values that training never saw: {self.listed(unseen)}.")
         self.fields["predictivity"] = self.link.estimate
 
     def _count(self, groups: Groups, field: str, part: str) -> Predictivity:
@@ -172,8 +169,8 @@ class Attribute:
             by_value.append({"value": value, "rows": chosen.sum(), "auroc": self.areas[-1]})
 
     def _add_weight_ratio(self) -> None:
-        if not self.training or self.model.doubt:
-            raise weight.Withheld(self.model.doubt or NO_TRAINING)
+        if not self.training:
+            raise weight.Withheld(NO_TRAINING)
         if any(area.high < 0.45 for area in self.areas) and any(area.low > 0.55 for area in self.areas):
             raise weight.Withheld(
                 "the score runs with the label for one value and against it for another, as the probability of the "

@@ -90,8 +90,8 @@ def availability(
     if not rows.all():
         left_out = f"{np.sum(~rows):,} of {len(rows):,} rows"
         warnings.warn(f"{left_out} have missing values or all-zero inputs, and were left out", stacklevel=2)
-    if matrix.ignored:
-        warnings.warn(f"These columns of X are ids or text, and were left out: {matrix.ignored}", stacklevel=2)
+    for note in matrix.notes:
+        warnings.warn(note, stacklevel=2)
     result = pd.Series(np.nan, table.columns, name="availability")
     result.attrs = {"interval": {}, "continuous": list(units)}
     for name, estimate in zip(table, measure(matrix, terms, rows, None, kernel), strict=True):
@@ -111,16 +111,8 @@ def _is_continuous(column: pd.Series) -> bool:
     if not pd.api.types.is_numeric_dtype(column) or column.nunique() <= 2:
         return False
     values = np.unique(numbers(column.dropna()))
-    surely_few, at_most = (10, 50) if values[0] in (-1, 0, 1) else (3, 10)
-    if len(values) > at_most or any(values != values.round()):
-        return True
-    if len(values) > surely_few:
-        warnings.warn(
-            f"The {len(values)} numbers in {column.name!r} were taken as categories. For the distance per unit, give "
-            f"continuous=[{column.name!r}]; if they are categories, give the column that type.",
-            stacklevel=3,
-        )
-    return False
+    most = 50 if values[0] in (-1, 0, 1) else 10
+    return len(values) > most or any(values != values.round())
 
 
 def measure(

@@ -43,8 +43,8 @@ def comparison_tables(compared: dict[str, Any], old: Attribute, new: Attribute) 
         yield Table("By group", "Change in accuracy", lines, span=(-1, 1), marks=(0,))
 
 
-def _line(name: str, figure: Interval, *counts: int, **style: bool) -> Line:
-    return Line(name, counts, figure.mean, figure[1:3] if figure.known else None, **style)
+def _line(name: str, figure: Interval, *counts: int, marked: bool = False) -> Line:
+    return Line(name, counts, figure.mean, figure[1:3] if figure.known else None, marked)
 
 
 def _groups(found: Attribute) -> Table:
@@ -65,8 +65,7 @@ def _tables(found: Attribute) -> Iterator[Table]:
     fields = found.fields
 
     def lines(**names: str) -> list[Line]:
-        known = [key for key in names if fields[key].known]
-        return [_line(names[key], fields[key], in_units="availability" in key) for key in known]
+        return [_line(name, fields[key]) for key, name in names.items() if fields[key].known]
 
     yield _groups(found)
     where = "In training" if found.training else "In these rows"

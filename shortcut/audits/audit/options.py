@@ -8,16 +8,15 @@ import pandas as pd
 
 from shortcut import checks
 from shortcut.audits.audit.scores import KINDS
-from shortcut.audits.inputs.categories import MAX_ATTRIBUTES
 from shortcut.audits.inputs.declarations import several
+from shortcut.data.splits import part_named
 from shortcut.data.tables import plain_name
 
+MAX_ATTRIBUTES = 50
 NEEDS = {
     "positive": ("score", "prediction"),
     "score_kind": ("score",),
     "threshold": ("score",),
-    "train_value": ("split",),
-    "test_value": ("split",),
 }
 
 
@@ -32,11 +31,9 @@ def read_options(given: dict[str, Any]) -> SimpleNamespace:
             raise ValueError(f"--{option.replace('_', '-')} means nothing without --{' or --'.join(needed)}")
     options.columns = []
     for role in ("label", "split", "cluster", "prediction", "score", "attributes"):
-        names = several(given[role])
-        is_values = isinstance(given[role], pd.Series | np.ndarray) and role != "attributes"
-        if is_values or not all(isinstance(name, str | int) and name != "" for name in names):
-            raise ValueError(f"The {role} is given by its name in the table, not by its values or as a blank")
-        options.columns += [name for name in names if name not in options.columns]
+        if isinstance(given[role], pd.Series | np.ndarray) and role != "attributes":
+            raise ValueError(f"The {role} is given by its name in the table, not by its values")
+        options.columns += several(given[role])
     options.attributes = several(options.attributes)
     options.prediction = several(options.prediction)
     options.score = several(options.score)
@@ -48,7 +45,7 @@ def read_options(given: dict[str, Any]) -> SimpleNamespace:
         raise ValueError("An audit takes one model, or compares two, and more were given")
     if options.split is not None and options.train_counts is not None and options.test_value is None:
         raise ValueError("Give the training distribution once: by --split or by --train-counts")
-    if options.train_value is None and "train" in map(plain_name, several(options.test_value)):
+    if options.train_value is None and "train" in map(part_named, several(options.test_value)):
         raise ValueError("--test-value names the training rows. Judge a model on rows that it never saw.")
     if options.score_kind is not None:
         checks.choice("score kind", options.score_kind, KINDS)

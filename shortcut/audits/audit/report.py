@@ -84,7 +84,7 @@ class Audit(Report, dict[str, Any]):
             "columns": {role: list(map(str, several(getattr(options, role)))) for role in roles},
             "classes": rows.label.names,
             "positive": rows.label.names[model.positive] if model.measures and len(rows.label.keys) == 2 else None,
-            "clusters": rows.count_clusters(),
+            "clusters": None if rows.clusters is None else len(set(rows.clusters[rows.usable])),
             "confidence": CONFIDENCE,
             **last,
             "comparison": comparison,
@@ -92,8 +92,7 @@ class Audit(Report, dict[str, Any]):
             "assumptions": ASSUMPTIONS if options.score else [],
         }
         super().__init__(_plain(fields))
-        sources = {"table": options.table, "training counts": options.train_counts, "embeddings": options.embeddings}
-        self._files = {what: Path(path).name for what, path in sources.items() if isinstance(path, str | Path)}
+        self._source = Path(options.table).name if isinstance(options.table, str | Path) else "a DataFrame"
 
     def fields(self) -> dict[str, Any]:
         """Return what the JSON holds."""
@@ -101,7 +100,7 @@ class Audit(Report, dict[str, Any]):
 
     def blocks(self) -> Iterator[Block]:
         """Yield what the terminal and the page show."""
-        yield Heading(f"Shortcut audit of {self._files.get('table', 'a DataFrame')}", 1)
+        yield Heading(f"Shortcut audit of {self._source}", 1)
         body = [Paragraph(self._summary()), *self._verdicts, Notes(self["notes"]), *self._sections]
         yield from body
         yield from map(Paragraph, self["assumptions"])
@@ -159,11 +158,10 @@ class Audit(Report, dict[str, Any]):
     def _summary(self) -> str:
         roles = {"label": [self["label"]], "attribute": self["attributes"]} | self["columns"]
         columns = "; ".join(f"{role} {', '.join(map(repr, names))}" for role, names in roles.items() if names)
-        files = "".join(f" The {what} are from {name}." for what, name in self._files.items() if what != "table")
         clusters = f", over {self['clusters']:,} clusters" if self["clusters"] else ""
         return (
             f"{self['rows']:,} rows read: {self['train_rows']:,} for training, {self['judged_rows']:,} judged. "
-            f"Columns: {columns}.{files} Brackets hold {CONFIDENCE:.0%} intervals{clusters}."
+            f"Columns: {columns}. Brackets hold {CONFIDENCE:.0%} intervals{clusters}."
         )
 
 

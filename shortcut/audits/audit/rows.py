@@ -4,21 +4,19 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from shortcut.audits.inputs.categories import MAX_CLASSES, MAX_GROUPS, MAX_VALUES, among
-from shortcut.audits.inputs.columns import Columns
+from shortcut.audits.inputs.columns import MAX_CLASSES, MAX_VALUES, Columns
 from shortcut.audits.inputs.declarations import Declared
 from shortcut.audits.inputs.doubts import doubts
 from shortcut.audits.inputs.embeddings import read_embeddings
 from shortcut.audits.inputs.matrix import Matrix
 from shortcut.audits.inputs.numbers import identities
-from shortcut.audits.inputs.table import Table, is_few
+from shortcut.audits.inputs.table import REPAIRED_SPLIT, Table, is_few
 from shortcut.audits.statistics.groups import Groups
-from shortcut.data.cells import Categories
+from shortcut.data.cells import Categories, renumbered
 from shortcut.data.splits import read_splits
 from shortcut.data.tables import plain_name
 
-MANY_CLUSTERS = 30
-REPAIRED_SPLIT = "repaired_split"  # the column in which `shortcut repair` says what it did with each row
+MAX_GROUPS = 2000
 
 
 class Rows(Columns):
@@ -43,12 +41,19 @@ class Rows(Columns):
         self.name = str(options.label)
         self.notes: list[str] = []
         self.table = Table(options.table, options.columns, options.sheet, options.encoding)
-        if options.split is None and (options.prediction or options.score):
+        is_sought = options.split is None and (options.prediction or options.score)
+        if is_sought:
             options.split = self.table.split_column()
-            if options.split is not None:
-                self.table.names.append(options.split)
-                self.notes.append(f"The column {options.split!r} was taken as --split: only its test rows are judged.")
+        if options.split is not None:
+            self.table.names.append(options.split)
+        elif (options.train_value, options.test_value) != (None, None):
+            raise ValueError("--train-value and --test-value mean nothing without --split")
         super().__init__(self.table.read(), Declared.of(vars(options), self.table.names, options.attributes))
+        if is_sought and options.split is not None:
+            self.cautions.append(
+                f"The column {options.split!r} was taken as --split, so only its test rows are judged. To judge "
+                "others, give each of their values as --test-value."
+            )
         self.asked = np.ones(len(self.frame), bool)
         self.train = self.fitted = ~self.asked
         self.training: dict[str, Groups] = {}
@@ -75,6 +80,8 @@ class Rows(Columns):
             column, _ = self.declared.recoded(self.frame[options.cluster])
             self.clusters = identities(column)
             self.lack(options.cluster, self.clusters < 0)
+            seen = np.isin(self.clusters, self.clusters[self.fitted & (self.clusters >= 0)])
+            self._do_not_judge(seen, f"share their {options.cluster!r} with a training or validation row")
         if options.embeddings is not None:
             self.matrix = read_embeddings(options.embeddings, self.table, self.label.codes)
             self.notes += self.matrix.notes
@@ -93,7 +100,7 @@ class Rows(Columns):
             sizes = np.bincount(self.label.codes[described & (self.label.codes >= 0)])
             strays = described & np.isin(self.label.codes, np.argsort(-sizes)[2:])
             if is_few(strays.sum(), described.sum()):
-                self.set_aside(self.options.label, strays, "name neither of the score's two classes")
+                self.set_aside(self.options.label, strays, described, "name neither of the score's two classes")
         complete = ~self._incomplete()
         self.usable = complete & described
         self.judged = self.usable & self.asked
@@ -125,24 +132,10 @@ class Rows(Columns):
         """Return some rows' clusters, if there are any."""
         return None if self.clusters is None else self.clusters[rows]
 
-    def count_clusters(self) -> int | None:
-        """Return the number of clusters, and add a note if they are few or straddle the split."""
-        if self.clusters is None:
-            return None
-        judged = np.unique(self.clusters[self.judged])
-        if len(judged) < MANY_CLUSTERS:
-            self.notes.append(f"The intervals are rough, since the clusters number only {len(judged)}.")
-        if shared := np.isin(judged, self.clusters[self.fitted]).sum():
-            self.notes.append(f"Clusters with both fitted and judged rows, which may flatter the model: {shared:,}.")
-        return len(np.unique(self.clusters[self.usable]))
-
     def _do_not_judge(self, rows: np.ndarray, reason: str) -> None:
         if count := np.sum(self.asked & rows):
             self.asked &= ~rows
             self.cautions.append(f"Test rows that {reason} were left out: {count:,}.")
-
-    def _incomplete(self) -> np.ndarray:
-        return np.any(list(self.lacking.values()), axis=0)
 
     def _count_missing(self, used: np.ndarray) -> None:
         self.missing = {name: np.sum(gaps & used) for name, gaps in self.lacking.items() if gaps[used].any()}
@@ -154,9 +147,14 @@ class Rows(Columns):
                 f"--not-missing) and were left out of the figures that need them: {gaps}."
             )
 
+    def _incomplete(self) -> np.ndarray:
+        return np.any(list(self.lacking.values()), axis=0)
+
     def _seen(self, name: str, column: Categories, noun: str) -> Categories:
         """Keep the classes or values that usable rows have, so that a footer makes none."""
-        column = among(column, self.usable)
+        seen = np.setdiff1d(column.codes[self.usable], -1)
+        keys = [column.keys[code] for code in seen]
+        column = Categories(renumbered(column.codes, column.keys, keys), keys, [column.names[code] for code in seen])
         if len(column.keys) < 2:
             raise ValueError(f"The column {name!r} has one {noun} only, or none: {column.names}")
         if plain_name(name) not in self.declared.bins:

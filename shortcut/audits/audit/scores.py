@@ -43,11 +43,3 @@ def as_logits(scores: np.ndarray, kind: str) -> np.ndarray:
     if kind == "log_probability":
         return scores - np.log(-np.expm1(scores))
     return scores if kind == "logit" else logit(scores / high)
-
-
-def disorder(scores: np.ndarray, predicted: np.ndarray) -> float:
-    """Count the predictions that the best threshold gets wrong, either way round, over those of the rarer class."""
-    ordered = predicted[np.argsort(scores, kind="stable")]
-    errors = np.cumsum(ordered) + np.sum(~ordered) - np.cumsum(~ordered)
-    rarer = np.bincount(predicted, minlength=2).min()
-    return min(errors.min(), len(scores) - errors.max()) / max(rarer, 1)

@@ -83,7 +83,7 @@ def _of_data(found: Attribute) -> Verdict:
         question = f"{found.name!r} predicts the label"
         if link.estimate.high > link.chance + WIDEST_SHARE:
             return _too_few(found, question)
-        return Verdict("not predictive", f"There is no clear sign that {question} ({accuracy}).{_lacking(found)}")
+        return Verdict("not predictive", f"There is no clear sign that {question} ({accuracy}).")
     own = found.fields["availability"]
     label = found.fields["label_availability"]
     start = f"{found.name!r} alone predicts the label ({accuracy})"
@@ -93,11 +93,6 @@ def _of_data(found: Attribute) -> Verdict:
     end = f"but is less {both}" if own.high < label.low else "so a model could use it"
     advice = SEPARATE if _cannot_be_balanced(found) else "See whether your model uses it: give --prediction."
     return Verdict("predictive", f"{start}, {end}.", advice)
-
-
-def _lacking(found: Attribute) -> str:
-    share = found.rows.missing.get(found.name, 0) / len(found.codes)
-    return f" That says nothing of the {share:.0%} of rows that lack it." if share >= 0.05 else ""
 
 
 def _worst(found: Attribute) -> str:
@@ -180,4 +175,4 @@ def _no_sign(found: Attribute) -> Verdict:
     evidence = "within a class, it does much the same whatever the value"
     if found.strict_ratio.known:
         evidence += f", and its {_weight(found)}"
-    return Verdict("no sign", f"There is no clear sign that {question}: {evidence}.{_worst(found)}{_lacking(found)}")
+    return Verdict("no sign", f"There is no clear sign that {question}: {evidence}.{_worst(found)}")

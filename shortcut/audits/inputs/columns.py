@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 
 from shortcut.audits.inputs import doubts
-from shortcut.audits.inputs.categories import MAX_CLASSES, classes_of, recoded
 from shortcut.audits.inputs.declarations import Declared
-from shortcut.audits.inputs.quoting import command
+from shortcut.audits.inputs.quoting import command, listed
 from shortcut.audits.inputs.table import is_few
 from shortcut.data import cells
-from shortcut.data.cells import Categories
+from shortcut.data.cells import Categories, Key
 from shortcut.data.tables import plain_name
+
+MAX_VALUES = 50
+MAX_CLASSES = 1000
 
 
 class Columns:
@@ -37,35 +39,30 @@ class Columns:
         """Record that some rows have no value in a column."""
         self.lacking[str(name)] = self.lacking.get(str(name), False) | rows
 
-    def set_aside(self, name: Any, odd: np.ndarray, what: str) -> None:
-        """Count a column's odd cells as missing, with a note that they `what`, such as "are not numbers"."""
-        if odd.any():
-            example = cells.example(self.frame[name], odd)
-            self.cautions.append(f"Cells that {what} count as missing, such as {example}: {odd.sum():,}.")
-            self.lack(name, odd)
+    def set_aside(self, name: Any, odd: np.ndarray, among: np.ndarray, what: str) -> None:
+        """Count a few odd cells `among` some rows as missing, and refuse more. They `what`, as "are not numbers"."""
+        if not odd.any():
+            return
+        found = f"Cells that {what}: {odd.sum():,}, such as {cells.example(self.frame[name], odd)}."
+        if not is_few(odd.sum(), among.sum()):
+            raise ValueError(f"{found} Say what they mean, as with --missing or --map.")
+        self.cautions.append(f"{found} They count as missing.")
+        self.lack(name, odd)
 
-    def numbers(self, name: Any, column: pd.Series, wanted: np.ndarray) -> np.ndarray:
+    def numbers(self, column: pd.Series, wanted: np.ndarray) -> np.ndarray:
         """Read the numbers in the `wanted` rows, and give NaN elsewhere. A few cells of text are set aside."""
-        found = np.full(len(column), np.nan)
-        places: list[int] = []
-        found[wanted] = self.declared.numbers(column[wanted], places)
-        odd = np.isin(np.arange(len(column)), np.flatnonzero(wanted)[places])
-        if not is_few(len(places), wanted.sum()):
-            raise ValueError(
-                f"{cells.example(column, odd)} is not a number ({len(places):,} such in all). If it means none, "
-                "give --missing."
-            )
-        self.set_aside(name, odd, "are not numbers")
+        found, odd = self.declared.numbers(column.where(wanted))
+        self.set_aside(column.name, odd, wanted, "are not numbers")
         return found
 
     def categories(self, name: Any, role: str, most: int, *like: object) -> Categories:
         """Read a column's values, under its own rules and those of the columns that it is `like`."""
         column, kept = self.declared.recoded(self.frame[name], *like)
         if role == "attribute" and plain_name(name) in self.declared.bins:
-            numbers = self.numbers(name, column, np.ones(len(column), bool))
+            numbers = self.numbers(column, np.ones(len(column), bool))
             self.cautions += doubts.far_placeholders(name, numbers)
             return self.declared.binned(name, numbers)
-        found = classes_of(column, role, most, kept)
+        found = _classes(column, role, most, kept)
         if role in ("label", "attribute"):
             self.cautions += doubts.na_among_codes(column, found)
             blank = found.codes < 0
@@ -82,8 +79,24 @@ class Columns:
         self.lack(name, judged & (found.codes < 0))
         judged = judged & (label.codes >= 0)
         codes = cells.renumbered(found.codes, found.keys, label.keys, absent=-2)
-        odd = judged & (codes == -2)
-        if not is_few(odd.sum(), judged.sum()):
-            recoded(self.frame[name], found, label, judged, "the label's", " Use --map, or --missing.")
-        self.set_aside(name, odd, "name no class of the label")
+        self.set_aside(name, judged & (codes == -2), judged, f"are outside the label's values ({listed(label.names)})")
         return codes
+
+
+def _classes(column: pd.Series, role: str, most: int, kept: set[Key]) -> Categories:
+    """Read a column's categories. A continuous one is refused, from its first rows if those show it."""
+    for part in (column.iloc[: 20 * most], column):
+        found = cells.categories(part, kept)
+        numbers = [key for key in found.keys if isinstance(key, float)]
+        if len(found.keys) > most or (len(numbers) > 10 and any(key % 1 for key in numbers)):
+            what = "looks continuous" if 2 * len(numbers) > len(found.keys) else "has too many values"
+            advice = {
+                "attribute": f"Cut it into bins, as by --bins {command(f'{column.name}=4')}.",
+                "prediction": "A score goes under --score, and --threshold makes predictions of it.",
+            }
+            raise ValueError(
+                f"The {role} {column.name!r} {what}: {len(found.keys):,} or more distinct values, such as "
+                f"{listed(found.names, 3)}, where the limit is {most:,}, or 10 with fractions. "
+                f"{advice.get(role, 'It must name classes.')}"
+            )
+    return found

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from shortcut import checks
-from shortcut.audits.inputs.numbers import numbers
+from shortcut.audits.inputs.numbers import parse_numbers
 from shortcut.data import cells
 from shortcut.data.cells import Categories, Key
 from shortcut.data.tables import plain_name
@@ -20,15 +20,12 @@ MOST_BINS = 20
 
 @dataclass
 class Rule:
-    """A declaration about one column, or with None, about all.
-
-    Its `readings` are the pairs (old, new) that it may mean. A value such as `<=50K` holds the sign `=` too, so the
-    column's own values decide between them.
-    """
+    """A declaration about one column, or with None, about all: its value `old` is real, is missing or is `new`."""
 
     option: str
     column: str | None
-    readings: list[tuple[Any, Any]]
+    old: Any
+    new: Any = None
     matched: bool = False
 
 
@@ -39,9 +36,12 @@ def several(given: Any) -> list[Any]:
     return list(given) if pd.api.types.is_list_like(given) else [given]
 
 
-def _cuts(text: Any, marks: str) -> list[tuple[str, str]]:
-    """List the ways to cut some text in two at one of the marks."""
-    return [(text[: mark.start()], text[mark.end() :]) for mark in re.finditer(marks, str(text))]
+def _column_and_value(value: Any, known: set[str], marks: str) -> tuple[str | None, Any]:
+    for mark in re.finditer(marks, str(value)):
+        column = plain_name(mark.string[: mark.start()])
+        if column in known:
+            return column, value[mark.end() :]
+    return None, value
 
 
 def _entries(option: str, given: Any, columns: Sequence[Any], marks: str = "[=:]") -> Iterator[tuple[Any, Any]]:
@@ -49,8 +49,7 @@ def _entries(option: str, given: Any, columns: Sequence[Any], marks: str = "[=:]
     known = set(map(plain_name, columns))
     if not isinstance(given, Mapping):
         for value in several(given):
-            cuts = ((plain_name(name), rest) for name, rest in _cuts(value, marks) if plain_name(name) in known)
-            yield next(cuts, (None, value))
+            yield _column_and_value(value, known, marks)
         return
     for name, value in given.items():
         if option == "--map" and not isinstance(value, Mapping):
@@ -64,9 +63,9 @@ def _entries(option: str, given: Any, columns: Sequence[Any], marks: str = "[=:]
 def _maps(given: Any, columns: Sequence[Any]) -> Iterator[Rule]:
     for column, value in _entries("--map", given, columns, ":"):
         if isinstance(value, Mapping):
-            yield from (Rule("--map", column, [pair]) for pair in value.items())
-        elif "=" in str(value):
-            yield Rule("--map", column, _cuts(value, "="))
+            yield from (Rule("--map", column, old, new) for old, new in value.items())
+        elif pair := re.fullmatch("(.*?)(?<![<>])=(.*)", str(value)):  # the sign in `<=50K` is part of the value
+            yield Rule("--map", column, pair[1], pair[2])
         else:
             raise ValueError(f"--map takes OLD=NEW or COLUMN:OLD=NEW, not {value!r}")
 
@@ -103,10 +102,8 @@ class Declared:
             raise ValueError(f"--decimal is a point or a comma, not {found.decimal!r}")
         for option, given in (("--missing", options["missing"]), ("--not-missing", options["not_missing"])):
             for column, values in _entries(option, given, columns):
-                found.rules += [Rule(option, column, [(value, None)]) for value in several(values)]
+                found.rules += [Rule(option, column, value) for value in several(values)]
         for column, given in _entries("--bins", options.get("bins"), attributes):
-            if column is None and len(attributes) == 1:
-                column = plain_name(attributes[0])
             if column is None or column in found.bins:
                 raise ValueError(f"--bins needs one of the attributes, and each once, as in age=4; not {given!r}")
             found.bins[column] = _bins(given)
@@ -128,29 +125,31 @@ class Declared:
         keys = cells.meanings(values)
         replaced: dict[Key, Any] = {}
         for rule in rules:
-            found = [(key, new) for old, new in rule.readings for key in (cells.folded(old), cells.meaning(old))]
-            for key, new in [pair for pair in found if pair[0] in keys][:1]:
-                rule.matched = True
-                if rule.option == "--not-missing":
-                    kept.add(key)
-                elif replaced.setdefault(key, new) != new:
-                    raise ValueError(f"In {column.name!r}, {key!r} is given two meanings by --map or --missing")
+            key: Key = cells.folded(rule.old)
+            if key not in keys:
+                key = cells.meaning(key)
+            if key not in keys:
+                continue
+            rule.matched = True
+            if rule.option == "--not-missing":
+                kept.add(key)
+            elif replaced.setdefault(key, rule.new) != rule.new:
+                raise ValueError(f"In {column.name!r}, {key!r} is given two meanings by --map or --missing")
         values = list(map(replaced.get, keys, values))
         return pd.Series(np.array(values, object)[codes], column.index, object, column.name), kept
 
-    def numbers(self, column: pd.Series, odd: list[int]) -> np.ndarray:
-        """Read a column of numbers, less those declared missing. Its other rows that hold none are added to `odd`."""
-        unread: list[int] = []
-        found = numbers(column, self.decimal, unread)
+    def numbers(self, column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+        """Read a column of numbers, less those declared missing, and mark its other cells that are not numbers."""
+        found, odd = parse_numbers(column, self.decimal)
         for rule in self._about([column.name]):
             if rule.option == "--missing":
-                key = cells.meaning(rule.readings[0][0])
-                others = [row for row in unread if cells.meaning(column.iat[row]) != key]
-                rule.matched |= others != unread or key in found
-                found = np.where(found == key, np.nan, found)
-                unread = others
-        odd += unread
-        return found
+                key = cells.meaning(rule.old)
+                is_meant = found == key
+                is_meant[odd] = column[odd].map(cells.meaning) == key
+                rule.matched |= is_meant.any()
+                found = np.where(is_meant, np.nan, found)
+                odd &= ~is_meant
+        return found, odd
 
     def binned(self, name: object, values: np.ndarray) -> Categories:
         """Put some numbers in the bins declared for a column. A bin includes its lower edge."""
@@ -171,9 +170,9 @@ class Declared:
         """Give the options that say the same of these columns to another command."""
         words = []
         for rule in self._about(columns):
-            old, new = rule.readings[0]
-            column = "" if rule.column is None else f"{rule.column}:"
-            words += [rule.option, f"{column}{old}={new}" if rule.option == "--map" else f"{column}{old}"]
+            column = f"{rule.column}:" if rule.column else ""
+            new = f"={rule.new}" if rule.option == "--map" else ""
+            words += [rule.option, f"{column}{rule.old}{new}"]
         binned = [column for column in map(plain_name, columns) if column in self.bins]
         for column in binned:
             words += ["--bins", f"{column}=" + "".join(f"{edge:.15g}," for edge in several(self.bins[column]))]
@@ -182,7 +181,7 @@ class Declared:
     def unmatched(self) -> list[str]:
         """Give a note for each rule that changed nothing."""
         return [
-            f"{rule.option} did nothing for {str(rule.readings[-1][0])[:40]!r}, which no cell holds."
+            f"{rule.option} did nothing for {str(rule.old)!r}, which no cell holds."
             for rule in self.rules
             if not rule.matched
         ]

@@ -2,8 +2,6 @@
 
 import re
 import unicodedata
-from difflib import get_close_matches
-from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -55,26 +53,20 @@ def far_placeholders(column: object, numbers: np.ndarray) -> list[str]:
 
 def doubts(column: str, found: Categories, noun: str) -> list[str]:
     """Give notes on a label, whose `noun` is "class", or on an attribute."""
-    numbers = [key for key in found.keys if isinstance(key, float) and key not in PLACEHOLDERS]
-    if noun != "class" and len(numbers) > 10:
-        return [f"The {len(numbers)} numbers in {column!r} were taken as categories. If it is continuous, use --bins."]
-    counted = len(numbers) > 1 and numbers[0] in (0, 1) and set(np.diff(numbers)) == {1}
+    keys = set(found.keys)
+    is_counted = {0, 1} <= keys or {1, 2} <= keys
+    placeholders = {key for key in PLACEHOLDERS if is_counted and key - 1 not in keys}
     notes = []
     first: dict[Key, str] = {}
-    sizes = np.bincount(found.codes + 1, minlength=len(found.keys) + 1)[1:]
-    common = list(compress(found.names, sizes >= 20))
-    for key, name, size in zip(found.keys, found.names, sizes, strict=True):
+    for key, name in zip(found.keys, found.names, strict=True):
         twin = first.setdefault(cells.meaning(_bare(name)), name)
         if twin != name:
             notes.append(
                 f"In {column!r}, {twin!r} and {name!r} may be one {noun}, and were kept apart. To merge them, give "
                 f"--map {command(f'{column}:{name}={twin}')}."
             )
-        if (counted and key in PLACEHOLDERS and key != numbers[-1] + 1) or (key in UNKNOWN and noun == "class"):
+        if key in placeholders or (key in UNKNOWN and noun == "class"):
             notes.append(f"In {column!r}, {name!r} was taken as a {noun} like the others. {_if_missing(column, name)}")
-        near = get_close_matches(name[:100], common, 1, 0.75) if size <= 3 and len(notes) < 5 else []
-        if near:
-            notes.append(f"In {column!r}, the rare value {name!r} was kept apart from {near[0]!r}. Is it misspelt?")
     return notes[:5]
 
 

@@ -1,6 +1,5 @@
 """A user's embeddings, from an array, a DataFrame or a file, in the order of their table's rows."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +24,8 @@ def read_embeddings(values: Any, table: Table | None = None, label: np.ndarray |
         table: The table that they belong to. They are joined to it on shared ids, or else matched by order.
         label: Each row's class from 0, or −1 for none. A column that copies it is set aside.
     """
+    if isinstance(values, pd.Series) and values.dtype == object:
+        values = values.to_frame("vectors")
     if isinstance(values, str | Path):
         path = Path(values).expanduser()
         encoding = table.encoding if table else None
@@ -34,7 +35,7 @@ def read_embeddings(values: Any, table: Table | None = None, label: np.ndarray |
         values = with_index(values)
     if isinstance(values, pd.DataFrame):
         values = _from_frame(values, table)
-    matrix = values if isinstance(values, Matrix) else Matrix(_as_array(values))
+    matrix = values if isinstance(values, Matrix) else Matrix(np.asarray(values))
     if table and len(table.index) != matrix.shape[0]:
         raise ValueError(
             f"The embeddings have {matrix.shape[0]:,} rows and the table has {len(table.index):,}. Without shared "
@@ -43,13 +44,6 @@ def read_embeddings(values: Any, table: Table | None = None, label: np.ndarray |
     if label is not None and len(label) == matrix.shape[0]:
         matrix.drop_copies(label)
     return matrix
-
-
-def _as_array(values: Any) -> np.ndarray:
-    try:
-        return np.asarray(values.tolist() if isinstance(values, pd.Series) else values)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise ValueError(f"The embeddings must be an array of numbers, with rows of one length: {error}") from None
 
 
 def _from_frame(frame: pd.DataFrame, table: Table | None) -> Matrix:
@@ -68,19 +62,19 @@ def _from_frame(frame: pd.DataFrame, table: Table | None) -> Matrix:
                 shared = names.isin(map(plain_name, table.names))
             used &= ~shared
         matrix = _from_numbers(frame.loc[:, used])
-    ignored = list(map(str, frame.columns[~used]))
-    notes: list[str] = []
-    rows = join(frame.loc[:, ~used], table, notes) if table else None
+    rows = join(frame.loc[:, ~used], table, matrix.notes) if table else None
     if rows is not None:
         matrix.source = matrix.take(rows, np.float32)
         matrix.source[rows < 0] = np.nan
-    elif ignored:
-        notes.append(f"Embeddings were matched to rows by order, without the columns {listed(ignored)}.")
-    return replace(matrix, ignored=ignored, notes=notes)
+        matrix.shape = matrix.source.shape
+    elif not used.all():
+        ignored = listed(frame.columns[~used].map(str))
+        matrix.notes.append(f"Embeddings were matched to rows by order, without the columns {ignored}.")
+    return matrix
 
 
 def _kind(column: pd.Series) -> str:
-    """Say what a column holds. Ids are named so, or are whole numbers that rise or that number the rows."""
+    """Say what a column holds. Ids are named so, or are whole numbers that never repeat."""
     sample = column.dropna().iloc[:20].tolist()
     if sample and np.ndim(sample[0]):
         return "vectors"
@@ -90,11 +84,7 @@ def _kind(column: pd.Series) -> str:
         return "text"
     if ID_NAME.fullmatch(plain_name(column.name)):
         return "ids"
-    if len(column) >= 10 and not any(key % 1 for key in found):
-        values = numbers(column)
-        if np.all(np.diff(values) > 0) or np.all(np.diff(np.sort(values)) == 1):
-            return "ids"
-    return "numbers"
+    return "ids" if len(column) >= 30 and not any(key % 1 for key in found) and column.is_unique else "numbers"
 
 
 def _from_vectors(frame: pd.DataFrame) -> Matrix:
@@ -102,7 +92,7 @@ def _from_vectors(frame: pd.DataFrame) -> Matrix:
         raise ValueError(f"The embeddings have several columns of vectors, {list(frame)}. Keep one.")
     vectors = frame.iloc[:, 0]
     blank = np.full_like(vectors.dropna().iat[0], np.nan, np.float32)
-    return Matrix(_as_array([vector if np.ndim(vector) else blank for vector in vectors]))
+    return Matrix(np.array([vector if np.ndim(vector) else blank for vector in vectors]))
 
 
 @np.errstate(over="ignore")  # too large a value becomes infinite, and its row is left out

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shortcut.audits.inputs.numbers import as_ids
+from shortcut.audits.inputs.numbers import as_ids, identities
 from shortcut.audits.inputs.table import Table
 from shortcut.data import cells
 from shortcut.data.tables import plain_name
@@ -17,7 +17,7 @@ ID_NAME = re.compile(rf"{INDEX_NAME.pattern}|(.*_)?ids?")
 
 
 def join(others: pd.DataFrame, table: Table, notes: list[str]) -> np.ndarray | None:
-    """Give the embedding of each row of a table, or −1 for a row with no id. Without shared ids, give None.
+    """Give the embedding of each row of a table, or −1 for a row with no id. If no join is needed, give None.
 
     Args:
         others: The columns of ids and text that came with the embeddings.
@@ -28,8 +28,8 @@ def join(others: pd.DataFrame, table: Table, notes: list[str]) -> np.ndarray | N
     if not pairs:
         return None
     theirs, ours = max(pairs, key=_trust)
-    if np.array_equal(theirs.fillna(""), ours.fillna("")):
-        return np.arange(len(ours))
+    if _are_in_order(theirs, ours):
+        return None
     name = repr(ours.name) if ours.name else "the unnamed first column"
     advice = "Give each row one id of its own in both, or drop the ids from the embeddings to match rows by order."
     if INDEX_NAME.fullmatch(plain_name(theirs.name)):
@@ -43,7 +43,7 @@ def join(others: pd.DataFrame, table: Table, notes: list[str]) -> np.ndarray | N
     for ids, whose in ((theirs, "embeddings"), (ours, "table")):
         repeats = ids[ids.notna() & ids.duplicated()]
         if len(repeats):
-            raise ValueError(f"Cannot join on {name}: the id {repeats.iat[0]!r} repeats in the {whose}. {advice}")
+            raise ValueError(f"The rows differ in {name}, and {repeats.iat[0]!r} repeats in the {whose}. {advice}")
     places = {value: place for place, value in enumerate(theirs) if isinstance(value, str)}
     rows = np.array([places.get(value, -1) for value in ours])
     absent = ours.notna() & (rows < 0)
@@ -57,20 +57,32 @@ def join(others: pd.DataFrame, table: Table, notes: list[str]) -> np.ndarray | N
     return rows
 
 
+def _are_in_order(theirs: pd.Series, ours: pd.Series) -> bool:
+    """A column of repeats, such as the label, cannot join rows, but shows their order however each side spells it."""
+    if 2 * theirs.nunique() <= len(theirs):
+        return np.array_equal(identities(theirs), identities(ours))
+    return np.array_equal(theirs.fillna(""), ours.fillna(""))
+
+
 def _shared(others: pd.DataFrame, table: Table) -> Iterator[tuple[pd.Series, pd.Series]]:
     """Give each pair of columns of ids that have one name, or else the same values."""
     for their_name, column in others.items():
-        measured = column.dtype.kind == "f" and (column % 1).any()
-        repetitive = 2 * column.astype(str).nunique() <= len(column)
-        if (measured or repetitive) and not ID_NAME.fullmatch(plain_name(their_name)):
+        if column.dtype.kind == "f" and (column % 1).any():
             continue
         theirs = as_ids(column)
-        known = set() if _counts_rows(theirs) else set(theirs.dropna())
+        known = set() if _counts_rows(theirs) else set(_stems(theirs).dropna())
         for name, first in table.head.items():
             ids = first.astype(str).str.strip()
-            alike = len(known.intersection(ids)) > 0.9 * len(ids) and (_usual(name) or not _counts_rows(ids))
+            found = ids[_stems(ids).isin(known)]
+            alike = found.nunique() > 0.9 * len(ids) and (_usual(name) or not _counts_rows(ids))
             if alike or _usual(name) == _usual(their_name):
-                yield theirs, as_ids(table.read([name])[name])
+                ours = as_ids(table.read([name])[name])
+                yield (theirs, ours) if ours.isin(theirs.dropna()).any() else (_stems(theirs), _stems(ours))
+
+
+def _stems(ids: pd.Series) -> pd.Series:
+    """Strip ids of any folder and suffix, since one file may have `images/a.jpg` where the other has `a`."""
+    return ids.str.replace(r"^.*[/\\]|\.[A-Za-z]{3,4}$", "", regex=True)
 
 
 def _trust(pair: tuple[pd.Series, pd.Series]) -> tuple:

@@ -12,36 +12,40 @@ from shortcut.data.cells import GROUPED, MISSING, MISSING_AMONG_NUMBERS
 ROUNDED = r"-?(\d([.,]\d+)?e\+\d\d|9\d{15}\.0)"  # how a float or a spreadsheet shows an id that it cannot hold
 
 
-def numbers(column: pd.Series, decimal: str | None = None, odd: list[int] | None = None) -> np.ndarray:
-    """Read a column as floats, with NaN where it is missing. Decimal commas and percent signs are understood.
+def numbers(column: pd.Series) -> np.ndarray:
+    """Read a column as `parse_numbers` does, and refuse any cell that is not a number."""
+    found, odd = parse_numbers(column, None)
+    if odd.any():
+        raise ValueError(f"{cells.example(column, odd)} is not a number")
+    return found
 
-    Args:
-        column: Numbers or text.
-        decimal: The decimal mark, if the other mark groups thousands.
-        odd: If given, the rows that hold no number are added to this list, and are not refused.
+
+def parse_numbers(column: pd.Series, decimal: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """Read a column as floats, with NaN where it is missing, and mark the cells that are not numbers.
+
+    Decimal commas and percent signs are understood. If the `decimal` mark is given, the other one groups thousands.
     """
+    odd = np.zeros(len(column), bool)
     if column.dtype.kind in "biuf":
-        return column.to_numpy(float, na_value=np.nan)
+        return column.to_numpy(float, na_value=np.nan), odd
     texts = list(map(str, column.to_numpy(object, na_value="")))
     if decimal:
         thousands = ",.".replace(decimal, "")
         texts = [text.replace(thousands, "") for text in texts]
-    elif rows := _ambiguous(texts):
+    elif text := _ambiguous(texts):
         raise ValueError(
-            f"In {cells.where(column, rows[0])}, {texts[rows[0]][:40]!r} is ambiguous: its mark may be decimal, or may "
-            "group thousands. Save it with one decimal mark and no other, or give --decimal . or --decimal ,"
+            f"In {column.name!r}, {text[:40]!r} is ambiguous: its mark may be decimal, or may group thousands. Save "
+            "it with one decimal mark and no other, or give --decimal . or --decimal ,"
         )
     with suppress(ValueError):
-        return np.fromiter(map(float, texts), float)
+        return np.fromiter(map(float, texts), float), odd
     found = np.full(len(texts), np.nan)
     for row, text in enumerate(texts):
         try:
             found[row] = _number(text)
         except ValueError:
-            if odd is None:
-                raise ValueError(f"In {cells.where(column, row)}, {text[:40]!r} is not a number") from None
-            odd.append(row)
-    return found
+            odd[row] = True
+    return found, odd
 
 
 def _number(text: str) -> float:
@@ -55,18 +59,17 @@ def _number(text: str) -> float:
     return float(text[:-1]) / 100 if text.endswith("%") else float(text)
 
 
-def _ambiguous(texts: list[str]) -> list[int]:
-    """List the rows whose mark may be a decimal one or may group thousands."""
+def _ambiguous(texts: list[str]) -> str:
+    """Give a number whose mark may be a decimal one or may group thousands, if there is one."""
     joined = "".join(texts)
     mark = "," if "," in joined else "."
-    marked = (row for row, text in enumerate(texts) if mark in text)
+    marked = [text for text in texts if mark in text]
     if mark == "," and "." in joined:
-        return [row for row in marked if "." in texts[row] or GROUPED.fullmatch(texts[row])]
+        return next((text for text in marked if "." in text or GROUPED.fullmatch(text)), "")
     # `1,234` beside `7` is doubtful, but `1.234` only beside a number such as `987`.
     whole = re.compile(r"[+-]?0*[1-9]\d*" if mark == "," else r"[+-]?[1-9]\d\d+")
-    if all(GROUPED.fullmatch(text) for text in texts if mark in text) and any(map(whole.fullmatch, texts)):
-        return list(marked)
-    return []
+    is_doubtful = marked and all(map(GROUPED.fullmatch, marked)) and any(map(whole.fullmatch, texts))
+    return marked[0] if is_doubtful else ""
 
 
 def counts(column: pd.Series) -> np.ndarray:

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,13 @@ import pandas as pd
 
 from shortcut.data import cells
 from shortcut.data.formats import check_size
+from shortcut.data.splits import part_named
 from shortcut.data.tables import plain_name, read_cells, read_table, select
 
 HEAD = 200  # rows
-SPLIT_NAME = re.compile(r"(.*_)?(split|partition)|((is|in)_?)?train(ing)?(_?test|_?set)?|(is|in)_?(test|val\w*)")
-HELD_OUT = ("test", "val", "dev", "eval", "hold", "held")
+SPLIT_NAME = re.compile(r".*(split|partition)[_\d]*(id|name)?|train.?test")
+FLAG_NAME = re.compile(r"(sub)?set|(is|in)_?(train|test|validation).*|(train(ing)?|test|h[oe]ld_?out)(_?set)?")
+REPAIRED_SPLIT = "repaired_split"  # the column in which `shortcut repair` says what it did with each row
 
 
 def is_few(odd: int, rows: int) -> bool:
@@ -24,6 +27,7 @@ def is_few(odd: int, rows: int) -> bool:
     return odd <= max(rows // 100, min(3, rows // 20))
 
 
+@dataclass
 class Table:
     """A table with a row for each example. Only the columns that are asked for are read.
 
@@ -34,22 +38,18 @@ class Table:
         encoding: The encoding of a text file that is not UTF-8 or UTF-16.
     """
 
-    def __init__(
-        self,
-        source: Any,
-        names: Sequence[Any],
-        sheet: str | None = None,
-        encoding: str | None = None,
-    ) -> None:
-        if isinstance(source, pd.DataFrame):
-            self.source = with_index(source)
-        elif isinstance(source, str | Path):
-            self.source = Path(source).expanduser()
+    source: Any
+    names: list[Any]
+    sheet: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.source, pd.DataFrame):
+            self.source = with_index(self.source)
+        elif isinstance(self.source, str | Path):
+            self.source = Path(self.source).expanduser()
         else:
-            raise ValueError(f"A table must be a DataFrame or a file's path, not a {type(source).__name__}")
-        self.names = list(names)
-        self.sheet = sheet
-        self.encoding = encoding
+            raise ValueError(f"A table must be a DataFrame or a file's path, not a {type(self.source).__name__}")
 
     def read(self, names: Sequence[Any] | None = None, rest: bool = False) -> pd.DataFrame:
         """Read the columns in use, or else the given ones, and with `rest` all the others too.
@@ -95,19 +95,28 @@ class Table:
 
     def split_column(self) -> Any:
         """Find a column, not yet in use, that marks training and test rows. Give its name, or None."""
-        for name, first in self.head.items():
-            named = SPLIT_NAME.fullmatch(plain_name(name))
-            # The rows may be sorted, so the first few only show which columns are worth reading.
-            words = {text.strip().lower() for text in first if isinstance(text, str)}
-            likely = len(words) <= 10 and any(word.startswith(("train", *HELD_OUT)) for word in words)
-            if (named or likely) and plain_name(name) not in map(plain_name, self.names):
-                keys = list(map(str, cells.categories(self.read([name])[name]).keys))
-                trains = any(key.startswith("train") for key in keys)
-                parts = len(keys) > 1 and (named or any(key.startswith(HELD_OUT) for key in keys))
-                # Any two signs are enough. One is not, since a train may be a vehicle.
-                if len(keys) <= 10 and sum(map(bool, [named, trains, parts])) > 1:
-                    return name
-        return None
+        found = [name for name, first in self.head.items() if self._is_split(name, first)]
+        if "split" in found:
+            return "split"
+        if len(set(found) - {REPAIRED_SPLIT}) > 1:
+            raise ValueError(f"The columns {found} each mark training and test rows. Name one with --split.")
+        return found[0] if found else None
+
+    def _is_split(self, name: Any, first: pd.Series) -> bool:
+        is_named = SPLIT_NAME.fullmatch(plain_name(name))
+        is_flag = FLAG_NAME.fullmatch(plain_name(name))
+        # The rows may be sorted, so the first few only show which columns are worth reading.
+        words = {text for text in first if isinstance(text, str)}
+        is_likely = is_named or is_flag or (len(words) <= 10 and any(map(part_named, words)))
+        if not is_likely or plain_name(name) in map(plain_name, self.names):
+            return False
+        keys = cells.categories(self.read([name])[name]).keys
+        parts = set(map(part_named, keys))
+        if len(keys) < 2:
+            return "train" in parts
+        if is_named or (is_flag and set(keys) <= {0, 1, 2}):
+            return len(keys) <= 10
+        return "train" in parts and bool(parts & {"val", "test"})  # a train alone may be a vehicle
 
     def with_columns(self, new: pd.DataFrame, rename: dict[str, str] | None = None) -> bytes:
         """Write every row, column and cell as CSV, with some new columns after them.

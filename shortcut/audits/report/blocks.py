@@ -52,17 +52,13 @@ class Notes(NamedTuple):
 
 
 class Line(NamedTuple):
-    """A row of a table: its name, its counts, and its figure if it has one. A `marked` row is highlighted.
-
-    A figure `in_units` may be of any size, so a small one is given with an exponent.
-    """
+    """A row of a table: its name, its counts, and its figure if it has one. A `marked` row is highlighted."""
 
     name: str
     counts: tuple[int, ...] = ()
     value: float | None = None
     interval: tuple[float, float] | None = None
     marked: bool = False
-    in_units: bool = False
 
     @property
     def figure(self) -> str:
@@ -71,7 +67,7 @@ class Line(NamedTuple):
             return "none"
         low, high = self.interval
         largest = max(-low, high)
-        style = ".2e" if largest >= 1000 or (self.in_units and 0 < largest < 0.01) else "z.3f"
+        style = ".2e" if largest >= 1000 or 0 < largest < 0.001 else "z.3f"
         return f"{self.value:{style}} [{low:{style}}, {high:{style}}]"
 
 

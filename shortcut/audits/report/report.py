@@ -15,6 +15,12 @@ from shortcut.data.cells import as_csv
 from shortcut.writing import Outputs
 
 SUFFIXES = (".html", ".htm", ".json", ".csv")
+# How an audit's or a discovery's page, JSON and CSV begin, so that a script can be rerun over what it saved anywhere.
+MARK = (
+    rb"<title>(Shortcut audit of|Candidate shortcuts for) "
+    rb'|^\{\s*"rows": \d+,\s*"(train|held_out)_rows"'
+    rb"|^(\xef\xbb\xbf)?\"?(attribute\W+measure\W+of|row,held_out)\b"
+)
 
 
 def check_suffix(path: Path) -> None:
@@ -75,7 +81,7 @@ class Report:
 
         Args:
             path: A name that ends in `.html`, `.json` or `.csv`.
-            overwrite: Whether to replace any file of that name. By default only an unedited report is replaced.
+            overwrite: Whether to replace any file of that name. By default only an earlier report is replaced.
         """
         path = Path(path)
-        Outputs(self.command, [path], overwrite=overwrite).write(path, self.content(path))
+        Outputs(self.command, [path], overwrite=overwrite, mark=MARK).write(path, self.content(path))

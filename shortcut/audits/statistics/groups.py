@@ -72,11 +72,10 @@ class Predictivity:
         present = recall.rows > 0
         self.chance = 1 / present.sum()
         weights = present * self.chance
-        self.freedom = recall.freedom(weights)
-        self.fewest = recall.units.min()
+        freedom = recall.freedom(weights)
         units = np.maximum(recall.units, 1)
         size = 1 / np.sum(weights**2 / units)
-        value, low, high, _ = proportion(weights @ recall.mean, recall.variance(weights), size, critical(self.freedom))
+        value, low, high, _ = proportion(weights @ recall.mean, recall.variance(weights), size, critical(freedom))
         # The best of several near ties is partly luck. The lower limit gives back their expected maximum.
         errors = np.sqrt(rows.shares * (1 - rows.shares) / units[:, None])
         leader = np.sum(errors * rule, axis=0)
@@ -90,10 +89,10 @@ class Predictivity:
         expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
         unclustered = weights**2 @ recall.unclustered_variance
         design_effect = recall.variance(weights) / unclustered if unclustered else counts.sum() / recall.units.sum()
-        few_clusters = (critical(self.freedom, STRICT) / critical(UNLIMITED, STRICT)) ** 2
+        few_clusters = (critical(freedom, STRICT) / critical(UNLIMITED, STRICT)) ** 2
         statistic = np.sum((counts - expected) ** 2 / expected) / design_effect / few_clusters
-        freedom = np.prod(np.subtract(counts.shape, 1))
-        self.is_clear = freedom > 0 and chdtrc(freedom, statistic) < 1 - STRICT
+        free_cells = np.prod(np.subtract(counts.shape, 1))
+        self.is_clear = free_cells > 0 and chdtrc(free_cells, statistic) < 1 - STRICT
 
 
 def rivals(correct: Means) -> np.ndarray:

@@ -28,8 +28,6 @@ class Withheld(Exception):
 def usable_values(judged: Groups, training: Groups, link: Predictivity) -> np.ndarray:
     """Mark the values that have both classes, in training and in the judged rows. `link` is that of `training`."""
     trained = training.counts.all(axis=0)
-    if not link.is_clear and link.fewest < LEAST_ROWS:
-        raise Withheld("there are too few rows, or clusters, in training")
     if not link.is_clear:
         raise Withheld("the attribute predicts nothing in training beyond chance, so its optimal weight may be zero")
     if trained.sum() < 2:
@@ -104,8 +102,6 @@ def _weights(scores: np.ndarray, rows: Groups, mass: np.ndarray, notes: list[str
             f"the score is clipped or saturated (exactly 0 or 1, or at a limit) in {clipped.mean():.0%} of "
             f"the rows and {lost.max():.0%} of one group, which hides its weights; give the logits as they were"
         )
-    if clipped.any():
-        notes.append(f"The weight ratio leaves out scores that are clipped, certain or infinite: {clipped.sum():,}.")
     bend, beyond_chance = scales.misfit(marked, rows)
     if beyond_chance <= TOLERATED_MISFIT:
         return _by_regression(marked, rows, mass, notes)
@@ -136,9 +132,8 @@ def _by_regression(logits: np.ndarray, rows: Groups, mass: np.ndarray, notes: li
     """Fit the label by a logistic regression with an intercept for each value, and one slope for the score."""
     # Choosing rows by their score biases no regression on it.
     kept = ~scales.wild(logits)
-    far = logits[np.isfinite(logits) & ~kept]
-    if len(far):
-        notes.append(f"The weight ratio leaves out scores far from all others, such as {far[0]:g}: {len(far):,}.")
+    if not kept.all():
+        notes.append(f"The weight ratio leaves out scores that are clipped, certain or wild: {np.sum(~kept):,}.")
     if not np.bincount(rows.codes, kept).all() or not np.ptp(logits[kept]):
         raise Withheld("the score is constant, or exactly 0 or 1 throughout a group, so it shows no weights")
     s = np.where(kept, logits - logits[kept].mean(), 0) / np.ptp(logits[kept])
