@@ -90,6 +90,12 @@ def test_a_split_that_does_not_say_which_rows_are_the_test_is_asked_about():
     assert audit(table, test_value=["tune", "final"])["judged_rows"] == 1000
 
 
+@pytest.mark.parametrize("name", ["split", "part"])
+def test_validation_rows_are_not_judged_where_there_are_no_training_rows(name):
+    table = TABLE.drop(columns="split").assign(**{name: TABLE.split.replace("train", "val")})
+    assert entry(table, split=None) == entry(TABLE[JUDGED], split=None)
+
+
 def test_two_splits_or_two_test_sets_are_asked_about():
     table = TABLE.assign(old_split=TABLE.split[::-1].to_numpy())
     assert audit(table.iloc[:, ::-1], split=None)["columns"]["split"] == ["split"]

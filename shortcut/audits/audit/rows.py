@@ -13,7 +13,7 @@ from shortcut.audits.inputs.numbers import identities
 from shortcut.audits.inputs.table import REPAIRED_SPLIT, Table, is_few
 from shortcut.audits.statistics.groups import Groups
 from shortcut.data.cells import Categories, renumbered
-from shortcut.data.splits import read_splits
+from shortcut.data.splits import part_named, read_splits
 from shortcut.data.tables import plain_name
 
 MAX_GROUPS = 2000
@@ -71,7 +71,9 @@ class Rows(Columns):
         if options.split is not None:
             column, _ = self.declared.recoded(self.frame[options.split])
             marks = {"train": options.train_value, "test": options.test_value}
-            train, val, self.asked = read_splits(column, self.notes, marks, options.test_value is None)
+            # A table of a model's outputs may hold only validation and test rows.
+            needs_training = options.test_value is None and "val" not in map(part_named, column.unique())
+            train, val, self.asked = read_splits(column, self.notes, marks, needs_training)
             self.fitted = train | val
             self.train = train & (options.train_counts is None)
             if val.any():

@@ -116,7 +116,7 @@ class Table:
             return "train" in parts
         if is_named or (is_flag and set(keys) <= {0, 1, 2}):
             return len(keys) <= 10
-        return "train" in parts and bool(parts & {"val", "test"})  # a train alone may be a vehicle
+        return len(keys) <= 10 and len(parts - {""}) > 1  # a train alone may be a vehicle
 
     def with_columns(self, new: pd.DataFrame, rename: dict[str, str] | None = None) -> bytes:
         """Write every row, column and cell as CSV, with some new columns after them.
