@@ -37,7 +37,7 @@ def device_tests(device: str, small: bool) -> Outcome:
 
 
 def recorded_runs(device: str, small: bool) -> Outcome:
-    report = verify(Store(ROOT / "book" / "runs"), 5 if small else 16, seed=0, device=device)
+    report = verify(Store(ROOT / "book" / "runs"), 8 if small else 16, seed=0, device=device)
     runs = report.runs
     return (
         report.passed,

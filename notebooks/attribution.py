@@ -74,7 +74,7 @@ assets = material.given(chapter, *stand_in)
 main = material.plan(chapter, lambda **data: [(tasks_on(**data), explained)], assets, stand_in)
 
 # %%
-from shortcut.learners.images import attribution
+from shortcut.experiments.attribution import maps as attribution
 
 runs, names = main.run(), ["area", *attribution.METHODS]
 runs = runs.assign(**{f"{name}_share": float("nan") for name in names if f"{name}_share" not in runs})  # all diverged

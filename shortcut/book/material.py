@@ -16,8 +16,8 @@ from shortcut.book.outputs import count, plain
 from shortcut.book.plans import Part, Plan, seed_counts
 from shortcut.data.assets import Asset, dataset
 from shortcut.data.reviews import reviews
-from shortcut.learners.images.weights import backbone, encoder, resnet50
 from shortcut.learners.learner import as_learner, name_of, training_of
+from shortcut.learners.pretrained import backbone, encoder, resnet50
 from shortcut.runs.store import keys
 from shortcut.runs.store.shards import Store
 from shortcut.tasks import binary

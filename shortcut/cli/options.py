@@ -111,7 +111,7 @@ def with_scheduler(project: "Project", address: str | None) -> "Project":
     """Have every chapter train there, if anything answers."""
     if address is None:
         return project
-    from shortcut.runs import cluster
+    from shortcut.runs.training import cluster
 
     with cluster.connect(address):
         return replace(project, scheduler=address)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from shortcut import checks
 from shortcut.learners import devices
-from shortcut.learners.learner import name_of, training_of
+from shortcut.learners.learner import as_learner, name_of, training_of
 from shortcut.runs.store import columns, keys
 from shortcut.tasks.sample import Sample, Task
 
@@ -45,6 +45,12 @@ class Run:
     def key(self) -> str:
         """The name under which a store keeps it."""
         return keys.key(self.task_description, self.learner_description, self.seed, self.early_epoch)
+
+    @property
+    def operations(self) -> float:
+        """The multiplications and additions of its training, or 0 if they are not known."""
+        # A user's task may mean anything by `train_size`.
+        return as_learner(self.learner).operations(self.task) if keys.is_plain(self.task) else 0
 
     def __str__(self) -> str:
         return f"the learner {_in_words(self.learner)} on the task {_in_words(self.task)} at seed {self.seed}"

@@ -8,12 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 from shortcut.learners import devices
-from shortcut.runs import behaviour, cluster, cost, migration, workers
+from shortcut.runs import migration
 from shortcut.runs.run import Run
-from shortcut.runs.stacks import Failure, Finished
 from shortcut.runs.store.shards import Record, Store
-from shortcut.runs.tracking import Tracker
-from shortcut.runs.workers import train
+from shortcut.runs.training import behaviour, cluster, workers
+from shortcut.runs.training.stacks import Failure, Finished, trainings
+from shortcut.runs.training.tracking import Tracker
+from shortcut.runs.training.workers import train
 
 
 class RunTraceback(Exception):
@@ -115,7 +116,8 @@ class Runner:
         """Train and store these runs, and return the failures by key."""
         pending = {run.key: run for run in runs}
         failures: dict[str, Failure] = {}
-        with cluster.connect(self.client) as connected, closing(Tracker(cost.by_training(runs))) as tracker:
+        work = {run.key: run.operations for run, *_ in trainings(runs)}
+        with cluster.connect(self.client) as connected, closing(Tracker(work)) as tracker:
             # A worker may hold an older version of a user's module. New workers may too, if the file is not as loaded.
             for client, processes in ((connected, self.workers), (None, self.workers), (None, 1)):
                 remaining = list(pending.values())

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from shortcut.learners.learner import training_of
-from shortcut.runs.behaviour import differing, only_measures
 from shortcut.runs.run import Run
 from shortcut.runs.store import keys
 from shortcut.runs.store.shards import Folder, Record, Store
 from shortcut.runs.table import result_row, with_settings
+from shortcut.runs.training.behaviour import differing, only_measures
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ A sweep takes these steps, each in its own module:
 
 1. `plan` checks the arguments, and lists a run for each task, learner and seed. Each run gets a key.
 2. `runner` looks those keys up in the store. It has the missing runs trained, and stores them.
+   `training/workers` spreads them over processes, `training/stacks` calls the learner, and `measuring` makes records.
 3. `table` turns the stored records into a DataFrame.
 """
 
@@ -18,7 +19,6 @@ import pandas as pd
 from shortcut.learners import devices
 from shortcut.learners.learner import Learner, as_learner
 from shortcut.runs import cautions, measuring
-from shortcut.runs.plan import MAX_RUNS as MAX_RUNS
 from shortcut.runs.plan import check_task, plan
 from shortcut.runs.run import sample_of
 from shortcut.runs.runner import Runner

@@ -97,7 +97,7 @@ def in_drawing_order(runs: list[Run], seed: int) -> list[Run]:
     by_learner = defaultdict(list)
     for run in runs:
         by_learner[run.learner].append(run)
-    turns = {}
+    turns: dict[Run, float] = {}
     for group in by_learner.values():
         places = rng.permutation(len(group)) + rng.random(len(group))
         turns.update(zip(group, places / np.sqrt(len(group)), strict=True))

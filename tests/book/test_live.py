@@ -14,8 +14,8 @@ import pytest
 from playwright.sync_api import expect
 
 from shortcut.book.author import Chapter
+from shortcut.book.execution import cost
 from shortcut.book.site.live import extension, thebe
-from shortcut.runs import cost
 
 NASTY = "</script><script>window.hit=1</script> \"' $(id)"
 STOPPED = "Stopped; finished runs are kept."

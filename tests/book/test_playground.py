@@ -143,17 +143,18 @@ def test_it_works_by_touch_on_a_phone_in_the_dark(tab, page):
 def test_its_mean_bias_on_other_seeds_agrees_with_the_recorded_runs(whole, tab, page, root):
     from scipy.stats import ttest_ind
 
-    from shortcut.runs import sweep
+    from shortcut.runs.plan import plan
     from shortcut.runs.runner import Runner
     from shortcut.runs.store.shards import Store
+    from shortcut.runs.table import table
 
     tab.goto(page.as_uri())
     for ratio, seeds in ((1, range(10, 18)), (16, range(20, 44))):  # runs vary more at the larger ratio
         changes = {"ratio": ratio, "width": 128}
-        runs = sweep.plan(*shown_in_python(tab, **changes), 10)
+        runs = plan(*shown_in_python(tab, **changes), 10)
         runner = Runner(recorded=Store(root / "book/runs"))
         assert not runner.missing(runs)
-        recorded = sweep.table(runs, runner.records(runs)).bias
+        recorded = table(runs, runner.records(runs)).bias
         own = np.array(tab.evaluate(CURVES, [changes, [*seeds]]))[:, -1]
         difference = ttest_ind(own, recorded, equal_var=False).confidence_interval()
         assert -0.1 < difference.low < 0 < difference.high < 0.1

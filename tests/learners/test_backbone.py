@@ -18,7 +18,7 @@ from shortcut.learners import devices
 from shortcut.learners.images import embedding
 from shortcut.learners.images.embedding import embed_files, embed_texts
 from shortcut.learners.images.frozen import Frozen
-from shortcut.learners.images.weights import encoder
+from shortcut.learners.pretrained import encoder
 
 transformers = pytest.importorskip("transformers")
 STATISTICS = {"image_mean": [0.3, 0.5, 0.6], "image_std": [0.2, 0.4, 0.5]}

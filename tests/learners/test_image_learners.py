@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 import shortcut as sc
+from shortcut.experiments.attribution import maps as attribution
 from shortcut.learners import scoring
-from shortcut.learners.images import attribution
 from shortcut.learners.images.resnet import RECIPES
 from shortcut.learners.images.resnet_layers import STATISTICS, Normalise, crop_and_flip, layout, resnet18
 from shortcut.learners.trainers import loop

@@ -225,7 +225,7 @@ def test_on_features_is_the_learner_on_the_frozen_networks_features(tmp_path):
 
 def test_planning_remedies_does_not_load_torch():
     code = (
-        "import sys, shortcut as sc; from shortcut.runs.sweep import plan;"
+        "import sys, shortcut as sc; from shortcut.runs.plan import plan;"
         "plan(sc.Vectors(), sc.DFR(sc.JTT(sc.Balanced(sc.Whitened(sc.GroupDRO(sc.MLP()))))), 1);"
         "sys.exit('torch' in sys.modules)"
     )

@@ -11,9 +11,10 @@ from numpy.random import default_rng
 from scipy.stats import norm
 
 import shortcut as sc
-from shortcut.runs import behaviour, runner, sending, stacks, sweep
+from shortcut.runs import runner, sweep
 from shortcut.runs.store import keys
 from shortcut.runs.store.shards import Store
+from shortcut.runs.training import behaviour, sending, stacks
 
 # The gain lives in the environment, which no reading of code can follow.
 MODULE = """

@@ -11,8 +11,9 @@ import pytest
 from torch import nn
 
 import shortcut as sc
-from shortcut.runs import cluster, sending, sweep
+from shortcut.runs.plan import plan
 from shortcut.runs.store.shards import Store
+from shortcut.runs.training import cluster, sending
 
 # Dask leaves sockets and tasks to the garbage collector when its scheduler dies.
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
@@ -117,7 +118,7 @@ def test_an_address_where_nothing_listens_is_refused(task, small, monkeypatch):
 
 
 def test_a_worker_with_another_version_of_a_method_refuses(task, small, monkeypatch):
-    runs = sweep.plan(task, small, 1)
+    runs = plan(task, small, 1)
     packed = sending.Sender(runs, lambda: "cpu", None).pack([runs])
     monkeypatch.setattr(sc.MLP, "METHOD_VERSION", 99)
     with pytest.raises(ValueError, match="another version of MLP"):

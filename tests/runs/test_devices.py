@@ -14,8 +14,8 @@ import shortcut as sc
 from shortcut.learners import devices
 from shortcut.learners.images.resnet_layers import crop_and_flip, resnet18
 from shortcut.learners.trainers import loop
-from shortcut.runs import stacks, workers
 from shortcut.runs.plan import plan
+from shortcut.runs.training import stacks, workers
 
 PICTURES = sc.Composites(image_size=32, train_size=32, val_size=8, probe_size=8)
 

@@ -9,8 +9,8 @@ import pytest
 
 import shortcut as sc
 from shortcut import registry
+from shortcut.runs.plan import plan
 from shortcut.runs.store import keys
-from shortcut.runs.sweep import plan
 
 
 def key(task=None, learner=None, seed=0):

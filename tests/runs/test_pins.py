@@ -19,7 +19,7 @@ from PIL import Image
 import shortcut as sc
 from shortcut import registry
 from shortcut.data.reviews import reviews
-from shortcut.learners.images.weights import encoder
+from shortcut.learners.pretrained import encoder
 
 PINS = Path(__file__).with_name("pins.json")
 # Accuracies and reliance count decisions, so another processor's rounding could move them by a whole step.

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from shortcut.progress import Progress
-from shortcut.runs.tracking import Tracker
+from shortcut.runs.training.tracking import Tracker
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ from shortcut.book.execution import preflight
 from shortcut.book.plans import FIRST_FRESH_SEED
 from shortcut.book.project import Project
 from shortcut.learners.trainers.batched import BatchedTrainer
-from shortcut.runs import workers
 from shortcut.runs.store import keys
 from shortcut.runs.store.shards import Store
 from shortcut.runs.stored import held
+from shortcut.runs.training import workers
 from shortcut.runs.verify import Report, in_drawing_order, verify
 
 

@@ -61,7 +61,7 @@ class Source:
 def _embed(pictures: Pictures, source: str | None, device: str | None) -> tuple[np.ndarray, list[str]]:
     """Return a backbone's features of some pictures, with NaN and a sentence for each that cannot be read."""
     from shortcut.learners.images.embedding import embed_files
-    from shortcut.learners.images.weights import HUB_NAME, backbone
+    from shortcut.learners.pretrained import HUB_NAME, backbone
 
     if len(pictures.names) > MAX_IMAGES:
         raise ValueError(f"The limit is {MAX_IMAGES:,} images, and there are {len(pictures.names):,}. Take a sample.")

@@ -65,9 +65,7 @@ def judge(comparisons: Sequence[dict[str, Change]], after: Means, groups: Groups
     elif gains and not beats_plain:
         finding = "The repaired layer gains on your model, but no more than a plain layer with the classes balanced."
     elif gains and not costs and limits:
-        finding = (
-            f"The repair raised {FIGURES[gains[0]].lower()}, but these rows cannot tell how every group fares."
-        )
+        finding = f"The repair raised {FIGURES[gains[0]].lower()}, but these rows cannot tell how every group fares."
     elif thin.any() or (limits and not costs):
         finding = "Cannot tell whether the repair is worth using."
     elif gains and costs:

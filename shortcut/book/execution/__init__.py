@@ -6,6 +6,6 @@ from shortcut.book import speed_up_imports
 def start_worker(parent: int) -> None:
     """Set up a process that executes chapters. This is here so that it runs before any slow import."""
     speed_up_imports()
-    from shortcut.runs.workers import end_with
+    from shortcut.runs.training.workers import end_with
 
     end_with(parent)

@@ -9,12 +9,12 @@ import joblib
 import nbformat
 
 from shortcut.book.chapter import Chapter
-from shortcut.book.execution import cache, preflight, start_worker
+from shortcut.book.execution import cache, cost, preflight, start_worker
 from shortcut.book.execution.execute import execute
 from shortcut.book.execution.jobs import Job
 from shortcut.progress import tell
-from shortcut.runs import cost, workers
 from shortcut.runs.store import keys
+from shortcut.runs.training import workers
 
 MAX_KERNELS = 2  # each takes up to a gigabyte
 

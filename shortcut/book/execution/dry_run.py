@@ -1,8 +1,8 @@
 """What `--dry-run` says: how many runs each chapter lacks, and how long they would train on this machine."""
 
+from shortcut.book.execution import cost
 from shortcut.book.execution.jobs import Job
 from shortcut.learners import devices
-from shortcut.runs import cost
 
 
 def estimate(jobs: list[Job]) -> None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from shortcut.book import ChapterFailed, outputs
+from shortcut.book.execution import cost
 from shortcut.book.execution.jobs import Job
 from shortcut.book.project import Source
 from shortcut.book.wording import Entry, changes_in_words, verdict_words
 from shortcut.progress import tell
-from shortcut.runs import cost
 
 ABSENT = "–"
 

@@ -15,7 +15,7 @@ from shortcut.data.pictures import Pictures, unreadable
 from shortcut.learners import devices
 from shortcut.learners.images.feature_cache import FeatureCache, name_of
 from shortcut.learners.images.frozen import Frozen, batch_size
-from shortcut.learners.images.weights import covering_size, load, sentence_recipe
+from shortcut.learners.pretrained import covering_size, load, sentence_recipe
 from shortcut.progress import Progress
 
 TEXT_BATCH = 16

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from shortcut.data.assets import Asset
 from shortcut.learners.images.feature_cache import FeatureCache, name_of
 from shortcut.learners.images.resnet_layers import STATISTICS, Normalise, layout
-from shortcut.learners.images.weights import load
+from shortcut.learners.pretrained import load
 from shortcut.learners.scoring import as_float, forward
 
 

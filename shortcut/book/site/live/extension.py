@@ -11,11 +11,11 @@ import pandas as pd
 
 from shortcut.book import parameters
 from shortcut.book.design import CHAPTER
+from shortcut.book.execution import cost
 from shortcut.book.outputs import NOTE, count
 from shortcut.book.project import PACKAGE
 from shortcut.book.site.live.layout import as_html
 from shortcut.learners import devices
-from shortcut.runs import cost
 
 ASK_SECONDS = 180
 FEW_RUNS = 20

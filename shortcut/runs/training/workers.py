@@ -16,8 +16,8 @@ from shortcut import checks
 from shortcut.learners.learner import as_learner
 from shortcut.progress import tell
 from shortcut.runs.run import Run
-from shortcut.runs.sending import Sender
-from shortcut.runs.stacks import Finished, divide, train_stack, why_unstacked
+from shortcut.runs.training.sending import Sender
+from shortcut.runs.training.stacks import Finished, divide, train_stack, why_unstacked
 
 PROCESSES_A_GPU = 4
 RESTARTS = 2  # in a row with no stack finished between them

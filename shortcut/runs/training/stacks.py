@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from shortcut.learners import devices
 from shortcut.learners.learner import as_learner, training_of
-from shortcut.runs import measuring, tracking
-from shortcut.runs.behaviour import Checker, trial_copy
+from shortcut.runs import measuring
 from shortcut.runs.run import Run, sample_of
 from shortcut.runs.store.shards import Provenance, Record, provenance
+from shortcut.runs.training import tracking
+from shortcut.runs.training.behaviour import Checker, trial_copy
 from shortcut.tasks.sample import Sample
 
 # The most that is held at once.

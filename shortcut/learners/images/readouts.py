@@ -7,8 +7,8 @@ from shortcut import checks
 from shortcut.data.assets import Asset, check_asset
 from shortcut.learners import devices
 from shortcut.learners.images.resnet import RECIPES
-from shortcut.learners.images.weights import covering_size
 from shortcut.learners.learner import Epochs, Samples, Seeds, Staged, Stages
+from shortcut.learners.pretrained import covering_size
 from shortcut.learners.remedies.remedies import Remedy
 from shortcut.learners.training import Training
 from shortcut.registry import register

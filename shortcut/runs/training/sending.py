@@ -9,11 +9,11 @@ from typing import Any
 
 import cloudpickle
 
-from shortcut.runs.behaviour import Checker
 from shortcut.runs.run import Run
-from shortcut.runs.stacks import Finished, Stack, train_stack
 from shortcut.runs.store import keys
 from shortcut.runs.store.fingerprint import Fingerprint
+from shortcut.runs.training.behaviour import Checker
+from shortcut.runs.training.stacks import Finished, Stack, train_stack
 
 
 class Sender:

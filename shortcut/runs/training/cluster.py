@@ -12,8 +12,8 @@ from shortcut import checks
 from shortcut.learners import devices
 from shortcut.progress import tell
 from shortcut.runs.run import Run
-from shortcut.runs.sending import Sender
-from shortcut.runs.stacks import Finished, divide
+from shortcut.runs.training.sending import Sender
+from shortcut.runs.training.stacks import Finished, divide
 
 CONNECT_SECONDS = 5
 PATIENCE_SECONDS = 120  # for a new worker, once the last has gone

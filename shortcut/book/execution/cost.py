@@ -7,29 +7,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
-from shortcut.learners.learner import as_learner, name_of, training_of, with_epochs
-from shortcut.runs import stacks, workers
+from shortcut.learners.learner import name_of, training_of, with_epochs
 from shortcut.runs.run import Run
-from shortcut.runs.store import keys
+from shortcut.runs.training import stacks, workers
 
 RATES = {"cpu": 5e10, "mps": 1e12, "cuda": 1e13}  # operations a second that an ordinary core or GPU sustains
 MOST_TRIALS = 12
 TRIAL_EPOCHS = 5
 
 
-def operations(run: Run) -> float:
-    """Those of a run's training; 0 if they are not known."""
-    return as_learner(run.learner).operations(run.task)
-
-
-def by_training(runs: Sequence[Run]) -> dict[str, float]:
-    """Each training's operations, by its first run's key. A user's task may mean anything by `train_size`, so has 0."""
-    return {run.key: operations(run) if keys.is_plain(run.task) else 0 for run, *_ in stacks.trainings(runs)}
-
-
 def in_words(runs: Sequence[Run]) -> str:
     """The cost, if it is more than a few minutes of one core."""
-    total = sum(operations(training[0]) for training in stacks.trainings(runs))
+    total = sum(training[0].operations for training in stacks.trainings(runs))
     hours = total / RATES["cpu"] / 3600
     return f" ({total / 1e12:,.0f} TFLOP; of the order of {hours:,.1f} hours on one CPU core)" if hours > 0.05 else ""
 
@@ -73,7 +62,7 @@ def seconds(sweeps: Sequence[Sequence[Run]], devices: Sequence[str]) -> list[flo
 
 
 def _work(stack: stacks.Stack) -> float:
-    return sum(operations(training[0]) + 1 for training in stack)
+    return sum(training[0].operations + 1 for training in stack)
 
 
 def _distance(stack: stacks.Stack, other: stacks.Stack) -> tuple[bool, float]:

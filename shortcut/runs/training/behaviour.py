@@ -44,7 +44,7 @@ def sketch(values: Any) -> list[float]:
 
 
 def _of_sample(sample: Sample) -> Check:
-    check = {}
+    check: Check = {}
     for split, arrays in vars(sample).items():
         check |= {f"data {split}.{name}": sketch(array) for name, array in vars(arrays).items() if array is not None}
     return check

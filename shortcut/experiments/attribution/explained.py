@@ -46,7 +46,7 @@ class Explained(Wrapper):
         return super().stages(samples, seeds, device, epochs)
 
     def measure(self, model: Any, sample: Sample, device: str) -> dict[str, float]:
-        from shortcut.learners.images.attribution import maps, share
+        from shortcut.experiments.attribution.maps import maps, share
 
         masks: Any = sample.probe.masks
         rows = []
