@@ -376,8 +376,9 @@ for used, name in {True: "validation", False: "training"}.items():
 # error of the test split itself, which is about ±0.03 for a group of 642 images. And although no run sees a background
 # label before it is judged, we did: the method was shaped on simulations, on these reviews, and on training and
 # validation images whose backgrounds we knew. We added the two Gaussians after a repair without them had missed its
-# targets on the test split, so this is our second try there. The rules on wrong labels and near-copies came later still,
-# and we checked on training images that they keep the background. The figure for XRM, another method that infers groups
+# targets on the test split, and tried there again. The rules on wrong labels and near-copies came later still,
+# and we checked on training images that they keep the background. These runs are thus our third on the test split.
+# The figure for XRM, another method that infers groups
 # {cite:p}`pezeshki2024`, comes from other code and other weights, and is a landmark rather than a match.
 
 # %% [markdown] tags=["appendix"]

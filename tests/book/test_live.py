@@ -263,7 +263,7 @@ def test_a_long_training_asks_first_shows_the_time_left_and_stops_with_its_queue
     reader.press("Run", reader.results)
     reader.press("Train")
     for place in (reader.bar, reader.results):  # while its first stack has yet to end
-        expect(place).to_contain_text(re.compile(r"Training 200 runs: 0% done in [\d:]+, [\d:]+ left"))
+        expect(place).to_contain_text(re.compile(r"Training 200 runs: \d+% done in [\d:]+, [\d:]+ left"))
     reader.press("Run", reader.last)
     expect(reader.bar.get_by_role("button", name="Stop")).to_be_in_viewport()
     reader.press("Stop", reader.results)

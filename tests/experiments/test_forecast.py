@@ -94,7 +94,7 @@ def test_the_manual_page_runs_and_a_forecast_never_loads_torch(root, tmp_path):
     script = "\n".join([*blocks, "import sys", "assert 'torch' not in sys.modules"])
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
-    assert "does not cover the optimizer adam" in done.stdout
+    assert "optimizer='adam'" in done.stdout
 
 
 def test_draws_fill_their_ranges_repeat_and_differ_by_purpose():

@@ -144,7 +144,7 @@ def test_an_activation_may_be_a_class(load, task, tmp_path):
     assert noisy[0][0] == noisy[1][1]
     with pytest.raises(ValueError, match=r"nn\.Module class"):
         sc.MLP(activation=nn.ReLU())
-    with pytest.raises(ValueError, match="does not cover the activation"):
+    with pytest.raises(ValueError, match="has kernels for"):
         sc.forecast(sc.Vectors(), sc.MLP(activation=nn.ReLU))
 
 

@@ -26,7 +26,8 @@ def planted(
     Every coordinate has noise of variance 1.
     """
     rng = np.random.default_rng(seed)
-    y, x = rng.integers(2, size=rows), rng.normal(size=(rows, width))
+    y = rng.integers(2, size=rows)
+    x = rng.normal(size=(rows, width))
     shortcuts = np.where(rng.random((len(amplifications), rows)) < predictivity, y, 1 - y)
     x[:, : 1 + len(shortcuts)] += (2 * np.vstack([y, shortcuts]).T - 1) * [1, *amplifications]
     return x, y, shortcuts
@@ -36,7 +37,9 @@ def null(kind: str, seed: int, rows: int = 2000, width: int = 32) -> tuple[np.nd
     """Embeddings and labels where one feature, along a random direction, is all that predicts the label."""
     checks.choice("kind", kind, NULLS)
     rng = np.random.default_rng(seed)
-    y, x, direction = rng.integers(2, size=rows), rng.normal(size=(rows, width)), rng.normal(size=width)
+    y = rng.integers(2, size=rows)
+    x = rng.normal(size=(rows, width))
+    direction = rng.normal(size=width)
     if kind == "loud":
         x[:, :3] *= 20
     elif kind == "graded":

@@ -129,7 +129,7 @@ def check_covered(task: Any, model: Any) -> None:
         is_free = name in [*MEASURED, *ACCEPTED, "activation", "training", "shortcut", "core", "val_size"]
         if not is_free and given[name] != usual:
             raise ValueError(
-                f"The forecast does not cover the {name} {given[name]}. "
+                f"The forecast does not cover the setting {name}={given[name]!r}. "
                 "It follows a plain MLP on a linear embedding, under plain SGD on squared error."
             )
     for name in _outside(ACCEPTED, task, model):
