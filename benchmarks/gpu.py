@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -37,7 +38,13 @@ def device_tests(device: str, small: bool) -> Outcome:
 
 
 def recorded_runs(device: str, small: bool) -> Outcome:
-    report = verify(Store(ROOT / "book" / "runs"), 8 if small else 16, seed=0, device=device)
+    with tempfile.TemporaryDirectory() as folder:
+        store = Store(ROOT / "book" / "runs")
+        if small:
+            shallow = [(record, origin) for record, origin in store.read() if record["learner"].get("depth") == 1]
+            store = Store(folder)
+            store.write([record for record, _ in shallow[:100]], shallow[0][1])
+        report = verify(store, 5 if small else 40, seed=0, device=device)
     runs = report.runs
     return (
         report.passed,

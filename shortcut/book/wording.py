@@ -41,6 +41,8 @@ def settings_table(plans: Iterable[Plan], settings: Settings, edited: bool) -> s
     cells = with_settings(list(counts), [{"seeds in a cell": count} for count in counts.values()])
     shown = {} if edited else {name: settings.values[name] for name in settings.usual}
     for name, column in cells.items():
+        if isinstance(settings.values.get(name), list):  # a list is no run's setting, so it only shares the name
+            name = f"{name} in a run"
         if values := column.astype("category").cat.categories.tolist():
             shown[name] = values if len(values) <= MOST_VALUES else f"{len(values)} values"
     rows = [

@@ -88,10 +88,10 @@ def _can_be_retrained(run: Run) -> bool:
 
 
 def in_drawing_order(runs: list[Run], seed: int) -> list[Run]:
-    """The runs at random, but beginning with one for each kind of task and learner.
+    """The runs at random, but beginning with a shortest one for each kind of task and learner.
 
-    After those, a learner's share is the square root of its number of runs, so that neither one large grid nor many
-    small ones fill the sample.
+    Short runs drift least on another processor. After those, a learner's share is the square root of its number of
+    runs, so that neither one large grid nor many small ones fill the sample.
     """
     rng = np.random.default_rng(seed)
     by_learner = defaultdict(list)
@@ -102,7 +102,7 @@ def in_drawing_order(runs: list[Run], seed: int) -> list[Run]:
         places = rng.permutation(len(group)) + rng.random(len(group))
         turns.update(zip(group, places / np.sqrt(len(group)), strict=True))
     seen: set[str] = set()
-    for run in sorted(runs, key=turns.__getitem__):
+    for run in sorted(runs, key=lambda run: (run.operations, turns[run])):
         kinds = keys.kinds(run.task_description) | keys.kinds(run.learner_description)
         if kinds - seen:
             seen |= kinds

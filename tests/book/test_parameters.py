@@ -1,6 +1,6 @@
 import pytest
 
-from shortcut.book import parameters
+from shortcut.book import parameters, wording
 from shortcut.book.execution import preflight
 from shortcut.book.project import Project
 
@@ -99,6 +99,13 @@ def test_cells_that_papermill_would_misread_are_refused(line, message):
 def test_the_setting_follows_the_values(book, overrides, setting, changed):
     chapter = preflight.design(Project(book).chapter("tiny"), overrides)
     assert (chapter.design.changes["setting"], chapter.changed) == (setting, changed)
+
+
+def test_a_list_parameter_that_shares_a_name_with_a_runs_setting_keeps_its_own_value(root):
+    chapter = preflight.design(Project(root).chapter("audit"), {})
+    table = wording.settings_table(chapter.plans, chapter.parameters, edited=False)
+    (row,) = (line for line in table.splitlines() if "`weights`" in line)
+    assert "0.5, 1, 2, 3" in row
 
 
 def test_a_chapter_takes_the_commands_scheduler_or_else_the_users_variable(book, monkeypatch):
