@@ -99,7 +99,9 @@ class Index(Source):
         names = self.pictures.names
         stride = 1 if len(names) <= HASHED_IMAGES else len(names) // HASHED_SAMPLE
         for row, name in enumerate(names):
-            digest.update(_content(self.pictures.folder, name, row % stride == 0))
+            # An edit to a compressed file all but always changes its size. One to these formats need not.
+            in_full = row % stride == 0 or name.lower().endswith((".bmp", ".tif", ".tiff"))
+            digest.update(_content(self.pictures.folder, name, in_full))
             if self.masks:
                 digest.update(_content(self.masks, _mask_of(name), row % stride == 0))
         if any(map(self._needs_care, names[::stride])):

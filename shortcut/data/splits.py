@@ -69,6 +69,8 @@ def read_splits(
     found |= given
     others = set(keys) - found["train"]
     if not found["test"] and len(others) == 1 and "val" not in given:
+        if found["val"]:
+            notes.append(f"{column.name!r} marks no test rows, so its validation rows were held out in their place.")
         found |= {"val": set(), "test": others}
     for part in ("train", "test") if needs_training else ("test",):
         if not found[part]:

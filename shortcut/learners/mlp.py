@@ -149,6 +149,7 @@ class MLP(Stacked):
         return super()._train(samples, seeds, device, epochs)
 
     def operations(self, task: Any) -> float:
+        # The hidden layers' products dominate. A network with none of those costs about a fifth of one.
         return 6 * max(self.depth - 1, 0.2) * self.width**2 * getattr(task, "train_size", 0) * self.training.epochs
 
     def described(self) -> str:

@@ -47,7 +47,7 @@ class Training:
         epochs: passes over the training set.
         momentum: from 0 to under 1, for an optimizer that has it.
         schedule: "constant", "cosine" or "warmup_cosine"; or `schedule(step, steps)`, a factor on the rate, with
-            steps counted from 0. The image recipes that augment have "warmup_cosine" in place of "constant".
+            steps counted from 0. `Pretrained` and the "augmented" `ResNet` read "constant" as "warmup_cosine".
 
     Example:
         >>> import shortcut as sc

@@ -59,7 +59,7 @@ class Runner:
         """
         missing = self.missing(runs)
         if missing:
-            self.check(missing)
+            self.preflight(missing)
             changes = Counter(self._changes.pop(run.key) for run in missing if run.key in self._changes)
             for change, count in changes.items():
                 message = f"Retraining {count:,} stored runs. Each has the same key as before, but {change} now."
@@ -101,7 +101,7 @@ class Runner:
         if "own" in record:
             first["own"] = record["own"] | first.get("own", {})
 
-    def check(self, runs: Sequence[Run]) -> None:
+    def preflight(self, runs: Sequence[Run]) -> None:
         """Fail now on what would stop these runs: a store that cannot be written, an unreadable file, a bad measure."""
         if self.store:
             self.store.check_writable()
@@ -118,7 +118,8 @@ class Runner:
         failures: dict[str, Failure] = {}
         work = {run.key: run.operations for run, *_ in trainings(runs)}
         with cluster.connect(self.client) as connected, closing(Tracker(work)) as tracker:
-            # A worker may hold an older version of a user's module. New workers may too, if the file is not as loaded.
+            # A worker may hold an older version of a user's module, and so may a new one if the file has changed.
+            # So try the cluster or the present workers, then new workers, and last this process.
             for client, processes in ((connected, self.workers), (None, self.workers), (None, 1)):
                 remaining = list(pending.values())
                 if client:

@@ -3,7 +3,7 @@
 A sweep takes these steps, each in its own module:
 
 1. `plan` checks the arguments, and lists a run for each task, learner and seed. Each run gets a key.
-2. `runner` looks those keys up in the store. It has the missing runs trained, and stores them.
+2. `runner` looks those keys up in the store (`store/shards`). It has the missing runs trained, and stores them.
    `training/workers` spreads them over processes, `training/stacks` calls the learner, and `measuring` makes records.
 3. `table` turns the stored records into a DataFrame.
 """

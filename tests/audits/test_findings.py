@@ -244,3 +244,12 @@ def test_the_suggested_command_runs_as_printed(tmp_path, monkeypatch, ratio, sav
     done = CliRunner().invoke(app, words)
     assert not done.exit_code, done.exception or done.output
     assert Path(saved).exists()
+
+
+def test_validation_rows_stand_in_for_absent_test_rows_and_the_report_says_so():
+    rows = np.arange(400)
+    table = pd.DataFrame({"y": rows % 2, "site": rows // 2 % 2, "split": np.where(rows < 300, "train", "val")})
+    table["guess"] = np.where(rows < 300, table.y, table.site)
+    report = sc.audit(table, "y", ["site"], prediction="guess")
+    assert report["attributes"]["site"]["worst_group_accuracy"] == 0
+    assert "no test rows" in str(report)

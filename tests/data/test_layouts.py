@@ -135,6 +135,18 @@ def test_a_large_data_set_is_keyed_without_reading_every_image(waterbirds, monke
     assert sc.dataset(waterbirds) != first
 
 
+def test_an_edit_that_keeps_an_uncompressed_files_size_changes_a_large_data_sets_key(tmp_path, monkeypatch):
+    monkeypatch.setattr(index, "HASHED_IMAGES", 10)
+    monkeypatch.setattr(index, "HASHED_SAMPLE", 2)
+    for number in range(20):
+        Image.new("RGB", (8, 8), (number, 0, 0)).save(tmp_path / f"{number}.bmp")
+    lines = [f"{number}.bmp,{number % 2},{number // 2 % 2}" for number in range(20)]
+    (tmp_path / "labels.csv").write_text("\n".join(["file,y,site", *lines]))
+    before = sc.dataset(tmp_path / "labels.csv", file="file", label="y", attribute="site")
+    Image.new("RGB", (8, 8), "white").save(tmp_path / "3.bmp")  # not in the sample
+    assert sc.dataset(tmp_path / "labels.csv", file="file", label="y", attribute="site") != before
+
+
 def test_cub_matches_whole_words_and_crops_to_its_masks(cub):
     assert inspect(cub) == {"kind": "cub", "images": 54, "groups": {"land bird": 30, "water bird": 24}, "problems": []}
     assert images(sc.dataset(cub)).open(0).size == (16, 8)

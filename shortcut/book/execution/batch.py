@@ -80,7 +80,7 @@ def _check(chapters: list[Chapter]) -> list[Chapter]:
     if forbidden:
         raise ValueError(f"Training is off, and {len(forbidden):,} runs are missing.")
     for chapter, runs in lacking.items():
-        chapter.runner.check(runs)
+        chapter.runner.preflight(runs)
         tell(f"{chapter.name}: {len(runs):,} runs to train{cost.in_words(runs)}")
     return list(lacking)
 

@@ -45,8 +45,10 @@ class Finished(NamedTuple):
 def divide(runs: Sequence[Run], device: str, workers: int) -> list[Stack]:
     """Trainings of one learner in even stacks, with the learners interleaved so that the time left is steady."""
     by_learner = defaultdict(list)
-    for training in sorted(trainings(runs), key=lambda training: training[0].seed):  # one seed's runs share work
-        by_learner[id(training[0].learner)].append(training)
+    for checkpoints in sorted(
+        trainings(runs), key=lambda checkpoints: checkpoints[0].seed
+    ):  # one seed's runs share work
+        by_learner[id(checkpoints[0].learner)].append(checkpoints)
     placed = []
     for group in by_learner.values():
         first = group[0][0]
@@ -122,11 +124,11 @@ def execute(
 ) -> tuple[list[Record], dict[str, Failure]]:
     """Train on these samples together, and measure each run at its epoch."""
     learner = stack[0][0].learner
-    seeds = [training[0].seed for training in stack]
+    seeds = [checkpoints[0].seed for checkpoints in stack]
     last = getattr(training_of(learner), "epochs", 0)
     due = defaultdict(list)  # by epoch: each run, with its place in the stack and its check
-    for place, training in enumerate(stack):
-        for run in training:
+    for place, checkpoints in enumerate(stack):
+        for run in checkpoints:
             check = checker and checker.of(run, samples[place])
             due[last if run.epoch is None else run.epoch].append((run, place, check))
     epochs = sorted(due)
