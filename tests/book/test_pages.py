@@ -30,6 +30,8 @@ STATE = """async () => {
 LAYOUT = """async () => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   const settle = async () => {
+    // The sidebar slides in at a new width, and the cues follow the narrowing article a frame later.
+    await Promise.allSettled(document.getAnimations().filter((a) => a.transitionProperty).map((a) => a.finished));
     for (let frames = 0; frames < 3; frames++) await new Promise(requestAnimationFrame);
     while ([...document.images].some((image) => !image.complete)) await new Promise(requestAnimationFrame);
     await Promise.allSettled(all("figure img").map((image) => image.decode()));
