@@ -42,13 +42,10 @@ def points(table: pd.DataFrame, x: str = "z_s", y: str = "z_c", ax: Axes | None 
     return figure
 
 
-def _shade(ax: Axes, latents: NDArray, values: NDArray) -> pd.DataFrame:
-    """Colour a grid of probes by values from −1 to 1, fix the axes' limits to it, and return it."""
+def _grid(latents: NDArray, values: NDArray) -> pd.DataFrame:
+    """Lay out a value for each probe, with the shortcut across and the core down."""
     shortcut, core = latents.T
-    grid = pd.Series(values, [core, shortcut], float).unstack()
-    ax.pcolormesh(grid.columns, grid.index, grid, cmap=TINTS, vmin=-1, vmax=1, rasterized=True)
-    ax.axis("tight")
-    return grid
+    return pd.Series(values, [core, shortcut], float).unstack()
 
 
 def decisions(
@@ -72,7 +69,9 @@ def decisions(
         >>> sc.plots.decisions(probes.assign(decision=probes.z_s + probes.z_c)).savefig("decisions.png")
     """
     figure, ax = canvas(ax, title, "z_s", "z_c")
-    _shade(ax, probes[["z_s", "z_c"]].to_numpy(), signs(probes["decision"]))
+    grid = _grid(probes[["z_s", "z_c"]].to_numpy(), signs(probes["decision"]))
+    ax.pcolormesh(grid.columns, grid.index, grid, cmap=TINTS, vmin=-1, vmax=1, rasterized=True)
+    ax.axis("tight")
     return figure if examples is None else points(examples, ax=ax, title=title)
 
 
@@ -152,7 +151,14 @@ def boundaries(
     finished = runs["decisions"].dropna()
     note_left_out(ax, runs, "decisions")
     votes = np.mean(list(finished) or [0], axis=0)
-    grid = _shade(ax, latents, votes)
+    grid = _grid(latents, votes)
+    # A task's grid is even, so it is saved as one pixel a probe, which keeps a slider's many frames light.
+    margin = np.ptp(latents, axis=0) / (2 * np.array(grid.shape[::-1]) - 2)
+    left, bottom = latents.min(axis=0) - margin
+    right, top = latents.max(axis=0) + margin
+    extent = (left, right, bottom, top)
+    ax.imshow(grid, TINTS, vmin=-1, vmax=1, origin="lower", extent=extent, aspect="auto", interpolation="none")
+    ax.set_autoscale_on(False)
     if votes.min() < 0 < votes.max():
         ax.contour(grid.columns, grid.index, grid, [0], colors="black", linewidths=1.6)
     ax.plot([], [], color="black", lw=1.6, label="Networks")  # a contour has no entry in a legend
