@@ -65,17 +65,16 @@ class Progress:
             form += ", {remaining} left"
         return tqdm.format_meter(self._done, self._total, elapsed, prefix=self._title, bar_format=form)
 
-    def _tell(self, elapsed: float) -> None:
+    def _tell(self, elapsed: float, end: str = "") -> None:
         self._told_at = elapsed
         if self._rewrites:
-            tell(f"\r{self._line(elapsed)}   ", end="")
+            tell(f"\r{self._line(elapsed)}   ", end)
         else:
             tell(self._line(elapsed))
 
     def close(self) -> None:
         """End the line, and leave nothing in the notebook."""
         if self._told_at:
-            line = self._line(monotonic() - self._start)
-            tell(f"\r{line}   " if self._rewrites else line)
+            self._tell(monotonic() - self._start, end="\n")
         if self._output:
             self._output.update({"text/plain": ""}, raw=True)

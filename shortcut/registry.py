@@ -33,10 +33,13 @@ def register(kind: str) -> Callable[[Class], Class]:
 @cache
 def find(kind: str) -> type | None:
     """The class of this kind, or None if the library has none."""
+    if kind in CLASSES:
+        return CLASSES[kind]
     package = Path(__file__).parent
     # Importing every module to fill the registry would take many seconds, so only the one that names the kind loads.
     for file in package.rglob("*.py"):
-        if kind not in CLASSES and f'@register("{kind}")' in file.read_text("utf-8"):
+        if f'@register("{kind}")' in file.read_text("utf-8"):
             module = file.relative_to(package.parent).with_suffix("")
             import_module(".".join(module.parts))
+            break
     return CLASSES.get(kind)

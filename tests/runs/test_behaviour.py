@@ -11,7 +11,8 @@ from numpy.random import default_rng
 from scipy.stats import norm
 
 import shortcut as sc
-from shortcut.runs import runner, sweep
+from shortcut.runs import runner
+from shortcut.runs.plan import plan
 from shortcut.runs.store import keys
 from shortcut.runs.store.shards import Store
 from shortcut.runs.training import behaviour, sending, stacks
@@ -113,7 +114,7 @@ def test_a_worker_with_other_code_stores_nothing(mine, tmp_path, monkeypatch):
 
 
 def test_a_worker_draws_each_sample_once_and_tries_a_sweeps_code_once(mine, tmp_path, monkeypatch):
-    runs, drawn, sample = sweep.plan(mine.Task(), sc.Network(mine.Net, training=mine.BRIEF), 4), [], mine.Task.sample
+    runs, drawn, sample = plan(mine.Task(), sc.Network(mine.Net, training=mine.BRIEF), 4), [], mine.Task.sample
     monkeypatch.setattr(mine.Task, "sample", lambda self, seed: drawn.append(seed) or sample(self, seed))
 
     def checks(some, folder):

@@ -85,7 +85,8 @@ def train_packed(packed: bytes, device: Callable[[], str], folder: str | None) -
         for value, sent in ((run.task, run.task_description), (run.learner, run.learner_description)):
             if keys.is_plain(value) and keys.describe(value) != sent:
                 raise ValueError(f"A worker has another version of {sent['kind']}. Install the same shortcut on all.")
-    return train_stack(stack, device(), folder, _checker(folder, device()))
+    own_device = device()
+    return train_stack(stack, own_device, folder, _checker(folder, own_device))
 
 
 @lru_cache(1)

@@ -45,9 +45,8 @@ class Finished(NamedTuple):
 def divide(runs: Sequence[Run], device: str, workers: int) -> list[Stack]:
     """Trainings of one learner in even stacks, with the learners interleaved so that the time left is steady."""
     by_learner = defaultdict(list)
-    for checkpoints in sorted(
-        trainings(runs), key=lambda checkpoints: checkpoints[0].seed
-    ):  # one seed's runs share work
+    # Runs of one seed share work, so they go side by side.
+    for checkpoints in sorted(trainings(runs), key=lambda checkpoints: checkpoints[0].seed):
         by_learner[id(checkpoints[0].learner)].append(checkpoints)
     placed = []
     for group in by_learner.values():
