@@ -196,11 +196,15 @@ def warm_workers():
 
 
 @pytest.fixture(scope="session")
-def kernel_server():
+def kernel_server(root):
     from shortcut.book.execution.kernels import Kernels
+    from shortcut.book.project import Project
 
-    with Kernels(1, preload=True) as server:
-        server.defaults["OMP_NUM_THREADS"] = "1"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMP_NUM_THREADS", "1")
+        patch.delenv("PYTEST_CURRENT_TEST")
+        server = Kernels(Project(root), 1, preload=True)
+    with server:
         yield server
 
 

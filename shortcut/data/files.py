@@ -35,7 +35,7 @@ def read_bytes(folder: Path, name: str) -> bytes:
         root = folder.resolve()
         # Each `..` is undone as text, so that it cannot climb from wherever a link leads.
         path = Path(os.path.normpath(root / name.replace("\\", "/")))
-        if path != root and root not in map(Path.resolve, path.parents):
+        if not path.is_relative_to(root) and root not in map(Path.resolve, path.parents):
             problem = "points outside the data folder"
         elif not path.is_file():
             problem = f"is missing from {folder.name}"

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
@@ -21,6 +22,7 @@ MEASURED = 500  # pictures of each depth, at most, from which a set's range of v
 LEAST_TO_COMPARE = 20  # pictures of each depth
 TOLERANCE = 20  # grey levels by which the two depths' ranges may differ by chance
 FAINT = 32  # grey levels of contrast
+THREADS = min(4, joblib.cpu_count())  # that decode files; more than there are cores only wait for one another
 
 
 class Pictures:
@@ -131,7 +133,7 @@ def unreadable(read: Callable[[Any], object], items: Iterable[Any]) -> list[str]
         return ""
 
     # The outer guard restores the filters, which the threads' own guards may leave in any state.
-    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(4) as pool:
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(THREADS) as pool:
         return list(filter(None, pool.map(problem, items)))
 
 

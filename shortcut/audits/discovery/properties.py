@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from scipy.ndimage import laplace
 
 from shortcut.data import files
-from shortcut.data.pictures import Pictures, opened
+from shortcut.data.pictures import THREADS, Pictures, opened
 from shortcut.progress import Progress
 
 SIDE = 256  # pixels of the part in which fine detail is measured
@@ -39,7 +39,7 @@ def of_pictures(pictures: Pictures) -> pd.DataFrame:
     """Return a row of properties for each picture. Those of a file that cannot be read are missing."""
     rows = []
     count = len(pictures.names)
-    with closing(Progress(count, f"Measuring {count:,} images")) as progress, ThreadPoolExecutor(4) as pool:
+    with closing(Progress(count, f"Measuring {count:,} images")) as progress, ThreadPoolExecutor(THREADS) as pool:
         for row in pool.map(partial(_of_picture, pictures), pictures.names):
             rows.append(row)
             progress.advance(1)

@@ -71,11 +71,13 @@ class Means:
         if clusters is not None and len(groups):
             # Building the matrix is the slow part, so one carries both each cluster's residuals and its count.
             sums = sparse.csr_array((residuals + 1j, (clusters, groups)), (clusters.max() + 1, size)).tocsc()
+            owner = np.repeat(range(size), np.diff(sums.indptr))  # the group of each entry
             # Kish's effective number of clusters, which is smaller where one of them dominates.
-            self.units = self.rows**2 / np.maximum((sums.imag**2).sum(axis=0), 1)
+            self.units = self.rows**2 / np.maximum(np.bincount(owner, sums.data.imag**2, size), 1)
             self._freedom = np.maximum(self.units - 1, 0.01)
             few_clusters = np.sqrt(self.units / np.maximum(self.units - 1, 0.5))
-            self._by_cluster = sums.real @ sparse.diags_array(few_clusters)
+            sums.data = sums.data.real * few_clusters[owner]
+            self._by_cluster = sums
 
     def variance(self, weights: np.ndarray) -> float:
         """Return the variance of a weighted sum of the means. Clusters never make it smaller."""

@@ -23,12 +23,14 @@ MOST_LISTED = 20  # of a chapter's settings that lack runs
 
 def run(jobs: list[Job]) -> list[Any]:
     """The executed notebook of each job. The jobs are of one book, in the order that `assign` gives."""
+    if not jobs:
+        return []
     count = count_kernels(jobs)
     gathered = [job for job in jobs if not job.source.gathers]
     # If a chapter fails or the user interrupts, the kernels are killed first, and that ends the threads.
     with (
         ThreadPoolExecutor(count) as pool,
-        Kernels(count, preload=len(gathered) > FEW_JOBS) as kernels,
+        Kernels(jobs[0].project, count, preload=len(gathered) > FEW_JOBS) as kernels,
     ):
         notebooks = _run(gathered, pool, kernels, [])
         return notebooks + _run(jobs[len(notebooks) :], pool, kernels, notebooks)

@@ -1,8 +1,8 @@
 """The program from which chapters' kernels are forked, so that they do not each import torch and the rest.
 
-Each line of its input asks for a process, and is answered with that process's id. When the input ends, as it does
-however the command dies, the processes that are left are killed. It trains nothing and imports no user's code, so each
-kernel starts from the same clean state.
+Its arguments are the modules to import first. Each line of its input asks for a process, and is answered with that
+process's id. When the input ends, as it does however the command dies, the processes that are left are killed. It
+trains nothing and imports no user's code, so each kernel starts from the same clean state.
 """
 
 import gc
@@ -21,18 +21,17 @@ from shortcut.book import speed_up_imports
 def _serve() -> None:
     """Answer requests until they end. Each new process returns from here too, with its own `sys.argv`."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that a process that ends leaves no zombie
+    for module in sys.argv[1:]:
+        with suppress(Exception):  # a chapter that needs it will fail, and say why
+            import_module(module)
+    gc.freeze()  # no kernel need scan these objects, or free them as it ends
     for line in sys.stdin:
-        folder, environment, modules, sys.argv = json.loads(line)
-        os.chdir(folder)
-        os.environ.clear()
-        os.environ.update(environment)
-        for module in modules:
-            with suppress(Exception):  # a chapter that needs it will fail, and say why
-                import_module(module)
-        gc.freeze()  # no kernel need scan these objects, or free them as it ends
         with warnings.catch_warnings(action="ignore"):  # of the idle threads of BLAS, which restarts them
             process = os.fork()
         if not process:
+            folder, environment, sys.argv = json.loads(line)
+            os.chdir(folder)
+            os.environ.update(environment)
             return
         print(process, flush=True)
 

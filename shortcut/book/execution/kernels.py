@@ -1,6 +1,8 @@
 """Starting the kernels in which chapters run. `kernel` is their program, and `forkserver` their parent."""
 
 import json
+import os
+import signal
 import sys
 import threading
 from contextlib import suppress
@@ -16,25 +18,36 @@ from shortcut.book.project import Project
 
 INLINE = "module://matplotlib_inline.backend_inline"  # the caller's Agg would drop figures
 # What most chapters import. On macOS a process that has loaded these cannot safely fork.
-COMMON = ["ipykernel.kernelapp", "jupytext", "matplotlib.pyplot", "pandas", "sklearn.linear_model", "sympy", "torch"]
-PRELOADED = COMMON if sys.platform == "linux" else []
+COMMON = "ipykernel.kernelapp jupytext shortcut.book.author shortcut.theory sklearn.linear_model torch"
+PRELOADED = COMMON.split() if sys.platform == "linux" else []
 
 
 class Kernels(Popen):
     """A running `forkserver`. Leaving its `with` block kills the kernels that are left.
 
     Args:
+        project: the book.
         count: how many will run at once. They share the cores, unless the user has set OMP_NUM_THREADS.
-        preload: whether to import the common packages first, which pays if there will be more than a few kernels.
+        preload: whether to import the common packages now, while the caller checks the chapters. That pays if there
+            will be more than a few kernels.
     """
 
-    def __init__(self, count: int, preload: bool) -> None:
-        # In a session of its own it gets no Ctrl-C, and can kill its whole group.
-        command = [sys.executable, "-P", "-m", f"{__package__}.forkserver"]
-        super().__init__(command, stdin=PIPE, stdout=PIPE, text=True, start_new_session=True)
-        self.defaults = {"OMP_NUM_THREADS": str(joblib.cpu_count() // count)}
-        self.modules = PRELOADED if preload else []
+    def __init__(self, project: Project, count: int, preload: bool) -> None:
+        super().__init__(
+            [sys.executable, "-P", "-m", f"{__package__}.forkserver", *PRELOADED * preload],
+            stdin=PIPE,
+            stdout=PIPE,
+            text=True,
+            cwd=project.home,  # where matplotlib looks for its settings
+            env={"OMP_NUM_THREADS": str(joblib.cpu_count() // count), **os.environ, "MPLBACKEND": INLINE},
+            start_new_session=True,  # so that it gets no Ctrl-C, and its whole group can be killed
+        )
         self.lock = threading.Lock()
+
+    def __exit__(self, *error: Any) -> None:
+        with suppress(OSError):  # it has ended already
+            os.killpg(self.pid, signal.SIGKILL)  # it may still be importing, for kernels that were never needed
+        super().__exit__(*error)
 
 
 class _Forked(LocalProvisioner):
@@ -45,7 +58,7 @@ class _Forked(LocalProvisioner):
 
     async def launch_kernel(self, cmd: list[str], **options: Any) -> Any:
         server = self.parent.server
-        request = [str(self.parent.folder), server.defaults | options["env"], server.modules, cmd]
+        request = [str(self.parent.folder), options["env"], cmd]
         with server.lock:
             print(json.dumps(request), file=server.stdin, flush=True)
             answer = server.stdout.readline()

@@ -99,7 +99,7 @@ def serve(
     built = project.work / (f"live-{only.name}" if only else "live") / "html"
     build(project, jobs, built, only, overwrite=True)
     # Only its owner can read this folder, in which the pages and Jupyter's own files hold the token.
-    with tempfile.TemporaryDirectory() as private, Kernels(1, preload=True) as kernels:
+    with tempfile.TemporaryDirectory() as private, Kernels(project, 1, preload=True) as kernels:
         book = shutil.copytree(built, Path(private, "book"))
         for job in jobs:
             if not job.source.gathers and only in (None, job.source):
