@@ -13,7 +13,7 @@ app = Typer()
 
 
 @app.command(cls=options.SeveralAttributes)
-@options.reads_a_table
+@options.taking(options.table)
 def audit(
     file: Path = Argument(help="A CSV, TSV, JSON Lines, Parquet or xlsx table of the examples."),
     label: str = option("COL", "The true classes.", ...),

@@ -1,30 +1,26 @@
 """The commands that make the whole book: `build`, `serve` and `init`."""
 
 from pathlib import Path
+from typing import Any
 
 from typer import Argument, Context, Option, Typer
 
 from shortcut.cli.jobs import TAKES_PARAMETERS, read_jobs
-from shortcut.cli.options import CHAPTER, DEVICE, DRY_RUN, FRESH, NO_TRAIN, OVERWRITE, SCALE, SCHEDULER, STORE, option
+from shortcut.cli.options import CHAPTER, OVERWRITE, chapters, option, taking, training
 from shortcut.writing import Outputs
 
 app = Typer()
 
 
 @app.command(**TAKES_PARAMETERS)
+@taking(chapters, training)
 def build(
     context: Context,
     chapter: str | None = CHAPTER,
     out: Path | None = option("DIR", "Where html/ goes; by default _build, or _build/chapters/CHAPTER."),
-    scale: str | None = SCALE,
-    fresh: bool = FRESH,
-    device: str | None = DEVICE,
-    store: str | None = STORE,
-    no_train: bool = NO_TRAIN,
-    dry_run: bool = DRY_RUN,
-    scheduler: str | None = SCHEDULER,
     pdf: bool = Option(False, "--pdf", help="Write shortcut.pdf too, with the installed Chromium."),
     overwrite: bool = OVERWRITE,
+    **shared: Any,
 ) -> None:
     """Execute the chapters and render the book.
 
@@ -34,7 +30,7 @@ def build(
     from shortcut.book.site.build import build
 
     project, only, jobs = read_jobs(context)
-    if dry_run:
+    if shared["dry_run"]:
         with project.inside():
             return estimate(jobs)
     usual = f"_build/chapters/{only.name}" if only else "_build"
@@ -53,16 +49,14 @@ def build(
 
 
 @app.command(**TAKES_PARAMETERS)
+@taking(chapters)
 def serve(
     context: Context,
     chapter: str | None = CHAPTER,
     port: int = Option(0, min=0, max=65535, help="By default the book's usual one, if it is free.", metavar="N"),
     browser: bool = Option(True, help="Open the book in the default browser."),
     thebe: Path | None = option("FILE", "Thebe's archive, where npm cannot fetch it."),
-    scale: str | None = SCALE,
-    fresh: bool = FRESH,
-    device: str | None = DEVICE,
-    store: str | None = STORE,
+    **shared: Any,
 ) -> None:
     """Build the book, and open it with cells that can be edited and run. Ctrl-C stops it.
 

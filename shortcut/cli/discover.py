@@ -16,7 +16,7 @@ FEW_VALUES = 10  # of a column that an audit takes as it stands
 
 
 @app.command()
-@options.reads_a_table
+@options.taking(options.table)
 def discover(
     file: Path = options.FILE,
     label: str | None = options.LABEL,

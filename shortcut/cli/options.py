@@ -16,13 +16,7 @@ def option(metavar: str, text: str, default: Any = None) -> Any:
     return Option(default, help=text, metavar=metavar, show_default=False)
 
 
-SCALE = option("S", "quick, standard (the default) or paper.")
-FRESH = Option(False, "--fresh", help="Ignore the recorded runs.")
 DEVICE = option("D", "auto (the default), cpu, cuda (every GPU), cuda:N or mps.")
-STORE = option("DIR", "Folder for new runs; by default .shortcut/runs.")
-NO_TRAIN = Option(False, "--no-train", help="Train nothing. If runs are missing, list them and stop.")
-DRY_RUN = Option(False, "--dry-run", help="Say how many runs are missing and how long they would take.")
-SCHEDULER = option("ADDRESS", "Train on the Dask cluster at this address.")
 CHAPTER = Argument(None, help="Only this chapter, such as availability.")
 AS_JSON = Option(False, "--json", help="Print JSON alone.")
 OVERWRITE = Option(False, "--overwrite", help="Replace a file that is not this command's own output.")
@@ -36,7 +30,26 @@ BINS = option("COL=BINS", "Bin a number: age=4 equal bins, or at age=30,50.")
 DECIMAL = option("MARK", "A point or a comma, if 1,234 is ambiguous.")
 
 
-def _shared(
+def chapters(
+    *,
+    scale: str | None = option("S", "quick, standard (the default) or paper."),
+    fresh: bool = Option(False, "--fresh", help="Ignore the recorded runs."),
+    device: str | None = DEVICE,
+    store: str | None = option("DIR", "Folder for new runs; by default .shortcut/runs."),
+) -> None:
+    """The options that stand for parameters of every chapter."""
+
+
+def training(
+    *,
+    no_train: bool = Option(False, "--no-train", help="Train nothing. If runs are missing, list them and stop."),
+    dry_run: bool = Option(False, "--dry-run", help="Say how many runs are missing and how long they would take."),
+    scheduler: str | None = option("ADDRESS", "Train on the Dask cluster at this address."),
+) -> None:
+    """The options by which `build` and `run` say whether to train, and where."""
+
+
+def table(
     *,
     split: str | None = option("COL", "Marks the train, test and any validation rows."),
     cluster: str | None = option("COL", "Patients or scenes, whose rows are not independent."),
@@ -57,11 +70,17 @@ def _shared(
     """The options by which `audit`, `discover` and `repair` all read a table."""
 
 
-def reads_a_table(command: Any) -> Any:
-    """Show Typer the options of `_shared` in place of a command's last parameter, `**shared`, which receives them."""
-    *own, _ = inspect.signature(command).parameters.values()
-    command.__signature__ = inspect.Signature([*own, *inspect.signature(_shared).parameters.values()])
-    return command
+def taking(*groups: Any) -> Any:
+    """Show Typer the options of some functions in place of a command's last parameter, `**shared`, which gets them."""
+
+    def decorate(command: Any) -> Any:
+        *parameters, _ = inspect.signature(command).parameters.values()
+        for group in groups:
+            parameters += inspect.signature(group).parameters.values()
+        command.__signature__ = inspect.Signature(parameters)
+        return command
+
+    return decorate
 
 
 class SeveralAttributes(TyperCommand):

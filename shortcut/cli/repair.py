@@ -13,7 +13,7 @@ app = Typer()
 
 
 @app.command(cls=options.SeveralAttributes)
-@options.reads_a_table
+@options.taking(options.table)
 def repair(
     file: Path = options.FILE,
     out: Path = option("FILE", "A .csv of your table with the new scores. The weights go beside it.", ...),

@@ -2,41 +2,25 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from typer import Context, Option, Typer
 
 from shortcut.cli.jobs import TAKES_PARAMETERS, find_project, read_jobs
-from shortcut.cli.options import (
-    AS_JSON,
-    CHAPTER,
-    DEVICE,
-    DRY_RUN,
-    FRESH,
-    NO_TRAIN,
-    OVERWRITE,
-    SCALE,
-    SCHEDULER,
-    STORE,
-    option,
-)
+from shortcut.cli.options import AS_JSON, CHAPTER, OVERWRITE, chapters, option, taking, training
 
 app = Typer()
 
 
 @app.command(**TAKES_PARAMETERS, add_help_option=False)
+@taking(chapters, training)
 def run(
     context: Context,
     chapter: str | None = CHAPTER,
     out: Path | None = option("FILE", "A .html page, or a notebook; by default in _build/notebooks."),
-    scale: str | None = SCALE,
-    fresh: bool = FRESH,
-    device: str | None = DEVICE,
-    store: str | None = STORE,
-    no_train: bool = NO_TRAIN,
-    dry_run: bool = DRY_RUN,
-    scheduler: str | None = SCHEDULER,
     overwrite: bool = OVERWRITE,
     show_help: bool = Option(False, "--help", help="Show this, and the chapter's parameters."),
+    **shared: Any,
 ) -> None:
     """Execute one chapter, and save it as a notebook or a page. A changed run is set beside the default.
 
@@ -61,7 +45,7 @@ def run(
         if show_help:
             return print(context.get_help(), *describe(source, jobs[-1].overrides), sep="\n")
         jobs = with_default(jobs)
-        if dry_run:
+        if shared["dry_run"]:
             return estimate(jobs)
     from shortcut.book.site.reruns.rerun import rerun
 

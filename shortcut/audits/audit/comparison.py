@@ -35,18 +35,12 @@ def compare(old: Attribute, new: Attribute) -> tuple[dict[str, Any], list[Block]
     for key, figures in changes.items():
         if small and key == "worst_group_accuracy":
             verdict += f" These rows cannot tell what became of the worst group.{small}"
+        elif figures.change.low * figures.change.high > 0:
+            verdict += f" {title_of(key)} {'rose' if figures.change.mean > 0 else 'fell'} {figures}."
         else:
-            verdict += _sentence(title_of(key), figures)
+            verdict += f" {title_of(key)} went {figures}, which may be chance."
     tables = [
         change_table(changes, first.name, second.name),
         Table("By group", "Change in accuracy", lines, span=(-1, 1), marks=(0,)),
     ]
     return {"verdict": verdict, "changes": changes, "groups": by_group}, [table for table in tables if table.lines]
-
-
-def _sentence(title: str, figures: paired.Change) -> str:
-    before, after, (change, low, high, _) = figures
-    way = "showed no clear change,"
-    if low * high > 0:
-        way = "rose" if change > 0 else "fell"
-    return f" {title} {way} from {before.mean:.3f} to {after.mean:.3f} ({change:+z.3f} [{low:+z.3f}, {high:+z.3f}])."

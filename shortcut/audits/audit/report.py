@@ -15,10 +15,8 @@ from shortcut.audits.audit.verdict import ALARMS, CLEARED, judge
 from shortcut.audits.inputs.declarations import several
 from shortcut.audits.inputs.quoting import visible
 from shortcut.audits.report.blocks import Block, Folded, Heading, Notes, Paragraph, Table, Terms, Verdict
-from shortcut.audits.report.report import Report
-from shortcut.audits.statistics.paired import Change
-from shortcut.checks import tidy
-from shortcut.measures import CONFIDENCE, Interval
+from shortcut.audits.report.report import Report, as_fields
+from shortcut.measures import CONFIDENCE
 
 ASSUMPTIONS = [
     "The weight ratio is 0 for a model that ignores the attribute, and 1 for one that weights it as Bayes' rule would "
@@ -95,7 +93,7 @@ class Audit(Report, dict[str, Any]):
             "notes": list(dict.fromkeys(rows.cautions + rows.declared.unmatched() + rows.notes)),
             "assumptions": ASSUMPTIONS if options.score else [],
         }
-        super().__init__(_plain(fields))
+        super().__init__(as_fields(fields))
         self._source = Path(options.file).name if isinstance(options.file, str | Path) else "a DataFrame"
 
     def fields(self) -> dict[str, Any]:
@@ -168,23 +166,3 @@ class Audit(Report, dict[str, Any]):
                 names = map(visible, (attribute, block.measure or "Count", line.name))
                 counts = (None, None, *line.counts)[-2:]
                 self._figures.append([*names, *counts, *line.estimate[:3], visible(model)])
-
-
-def _plain(value: Any) -> Any:
-    """Return some fields as JSON has them: an estimate becomes a number or null, with `<name>_interval` beside it."""
-    if isinstance(value, list):
-        return list(map(_plain, value))
-    if isinstance(value, Change):
-        value = value._asdict()
-    if not isinstance(value, dict):
-        return value.item() if isinstance(value, np.generic) else value
-    fields: dict[str, Any] = {}
-    for name, item in value.items():
-        if isinstance(item, Interval):
-            # Rounded, so that the order of the rows leaves no trace.
-            number, *limits = map(tidy, item[:3])
-            fields[name] = number if item.known else None
-            fields[f"{name}_interval"] = limits if item.known else None
-        else:
-            fields[name] = _plain(item)
-    return fields

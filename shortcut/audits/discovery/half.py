@@ -1,5 +1,7 @@
 """The labels choose candidates on one half of the rows, and their tests and figures come from the other."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.stats import hypergeom
 
@@ -69,10 +71,14 @@ class Half:
 
     def readout(self, member: np.ndarray, among: np.ndarray | bool = True) -> np.ndarray:
         """Return the direction that best tells the members from the others `among` some rows: a linear discriminant."""
+        inside, outside = (side / max(side.sum(), 1) for side in (member & among, ~member & among))
+        return self._precision @ (np.float32(inside - outside) @ self.z)
+
+    @cached_property
+    def _precision(self) -> np.ndarray:
         rows, width = self.z.shape
         ridge = np.trace(self.covariance) * max(1 / rows, 1e-3 / width) + 1e-12
-        inside, outside = (side / max(side.sum(), 1) for side in (member & among, ~member & among))
-        return np.linalg.solve(self.covariance + ridge * np.eye(width), np.float32(inside - outside) @ self.z)
+        return np.linalg.inv(self.covariance + ridge * np.eye(width))
 
     def beyond(self, scores: np.ndarray, features: list[np.ndarray]) -> np.ndarray:
         """Return what is left of some scores once some features are regressed out within the classes."""

@@ -213,19 +213,19 @@ class Discovery(Report):
         yield Terms(TERMS)
 
     def _ranking(self, table: pd.DataFrame) -> Grid:
-        share = "{:.0%}".format
+        shares = table.select_dtypes(float).map("{:.0%}".format, na_action="ignore").astype(object).fillna("–")
         columns = {
             "#": table.candidate,
             "Candidate": table["name"] + table.guess.map(" (a guess: {})".format).mask(table.guess.isna(), ""),
             "Kind": table.kind.where(table.incidental, table.kind + "*"),
             "Class": table.classes.map(", ".join),
-            "Inside": table.share_inside.map(share),
-            "Outside": table.share_outside.map(share),
+            "Inside": shares.share_inside,
+            "Outside": shares.share_outside,
             "Rows": table.rows,
         }
         if table.accuracy_with.notna().any():
-            columns["Model with"] = table.accuracy_with.map(share).replace("nan%", "–")
-            columns["Model without"] = table.accuracy_without.map(share).replace("nan%", "–")
+            columns["Model with"] = shares.accuracy_with
+            columns["Model without"] = shares.accuracy_without
         return Grid(list(columns), list(zip(*columns.values(), strict=True)))
 
     def _details(self, place: int) -> Iterator[Block]:

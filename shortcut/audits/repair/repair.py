@@ -29,7 +29,7 @@ from shortcut.audits.report.blocks import (
     Terms,
     change_table,
 )
-from shortcut.audits.report.report import Report
+from shortcut.audits.report.report import Report, as_fields
 from shortcut.audits.statistics.intervals import Means
 from shortcut.audits.statistics.paired import Change, compare, compare_areas
 from shortcut.audits.statistics.ranks import for_each_class
@@ -259,15 +259,10 @@ class Repair(Report):
             "notes": self.examples.notes,
             "confidence": CONFIDENCE,
             "refitted_rows": self.layer.rows,
-            "judged_rows": int(self.judged.sum()),
+            "judged_rows": self.judged.sum(),
             "groups": self.by_group.to_dict("records"),
         }
-        for name, change in (self.changes[PLAIN] | self.changes[self.rival]).items():
-            fields[name] = figures = {}
-            for part, figure in change._asdict().items():
-                figures[part] = figure.mean
-                figures[f"{part}_interval"] = figure[1:3]
-        return fields
+        return as_fields(fields | self.changes[PLAIN] | self.changes[self.rival])
 
     def to_frame(self) -> pd.DataFrame:
         """Return each row's class and logits by both layers, the part that it played, and its candidates."""

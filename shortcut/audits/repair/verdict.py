@@ -82,11 +82,5 @@ def judge(comparisons: Sequence[dict[str, Change]], after: Means, groups: Groups
         tone = "bad"
     else:
         finding = "No clear change."
-    sentences = []
-    for name in dict.fromkeys(gains + costs + trusted):
-        before, now, change = changes[name]
-        sentences.append(
-            f"{FIGURES[name]} went from {before.mean:.3f} to {now.mean:.3f}, "
-            f"a change of {change.mean:+.3f} [{change.low:+.3f}, {change.high:+.3f}]."
-        )
+    sentences = [f"{FIGURES[name]} went {changes[name]}." for name in dict.fromkeys(gains + costs + trusted)]
     return Verdict(" ".join([finding, *sentences, *limits]), tone), advice

@@ -1,18 +1,13 @@
-"""The blocks that a report is made of. `str(block)` is its text in a terminal, and `page.html.jinja` draws it.
+"""The blocks that a report is made of. `terminal.py` writes them as text, and `page.html.jinja` draws them.
 
 Give them plain strings. A user's words are escaped when a block is shown.
 """
 
-import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from shortcut.audits.inputs.quoting import visible
 from shortcut.audits.statistics.paired import Change
 from shortcut.measures import Interval
-
-WIDTH = 100  # of a paragraph in a terminal
-NAME_WIDTH = 44  # the least for a table's first column, so that most tables line up with each other
 
 
 class Heading(NamedTuple):
@@ -21,17 +16,11 @@ class Heading(NamedTuple):
     text: str
     level: int = 2
 
-    def __str__(self) -> str:
-        return visible(self.text)
-
 
 class Paragraph(NamedTuple):
     """Some sentences."""
 
     text: str
-
-    def __str__(self) -> str:
-        return textwrap.fill(visible(self.text), WIDTH, break_on_hyphens=False)
 
 
 class Verdict(NamedTuple):
@@ -40,17 +29,11 @@ class Verdict(NamedTuple):
     text: str
     tone: str = "neutral"
 
-    def __str__(self) -> str:
-        return visible(self.text)
-
 
 class Notes(NamedTuple):
     """A list of remarks. An empty one shows nothing."""
 
     texts: Sequence[str]
-
-    def __str__(self) -> str:
-        return "\n".join(f"- {visible(text)}" for text in self.texts)
 
 
 class Line(NamedTuple):
@@ -106,17 +89,6 @@ class Table(NamedTuple):
                 values += line.estimate[1:3]
         return MaxNLocator(4, steps=[1, 2, 2.5, 5]).tick_values(min(values), max(values))
 
-    def __str__(self) -> str:
-        width = max(NAME_WIDTH, *(len(line.name) for line in self.lines))
-        heads = "".join(f"{head:>11}" for head in self.counts)
-        rows = [f"{self.title:<{width + 2}}{heads}   {self.measure}"]
-        for line in self.lines:
-            mark = ">" if line.marked else " "
-            counts = "".join(f"{count:>11,}" for count in line.counts)
-            figure = line.figure if self.measure else ""
-            rows.append(f"{mark} {line.name:<{width}}{counts}   {figure}")
-        return "\n".join(f"  {visible(row)}".rstrip() for row in rows)
-
 
 def change_table(changes: Mapping[str, Change], first: str, second: str) -> Table:
     """Lay out what `paired.compare` found, with a line for each figure. `first` and `second` name the models."""
@@ -132,20 +104,12 @@ class Grid(NamedTuple):
     heads: Sequence[str]
     rows: Sequence[Sequence[object]]
 
-    def __str__(self) -> str:
-        rows = [list(map(visible, row)) for row in [self.heads, *self.rows]]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
 
 class Plane(NamedTuple):
     """A ranking, beside which a page plots some `points`, each a name, an availability and a predictivity."""
 
     points: Sequence[tuple[int, float, float]]
     ranking: Grid
-
-    def __str__(self) -> str:
-        return str(self.ranking)
 
 
 class Folded(NamedTuple):
@@ -154,9 +118,6 @@ class Folded(NamedTuple):
     title: str
     blocks: Iterable["Block"]
     opened: bool = False
-
-    def __str__(self) -> str:
-        return ""
 
 
 class Example(NamedTuple):
@@ -174,17 +135,11 @@ class Gallery(NamedTuple):
     title: str
     examples: Iterable[Example]
 
-    def __str__(self) -> str:
-        return ""
-
 
 class Terms(NamedTuple):
     """What a report's words mean. Only a page shows them."""
 
     definitions: Mapping[str, str]
-
-    def __str__(self) -> str:
-        return ""
 
 
 class NextStep(NamedTuple):
@@ -192,9 +147,6 @@ class NextStep(NamedTuple):
 
     advice: str
     command: str = ""
-
-    def __str__(self) -> str:
-        return f"{Paragraph(self.advice)}\n  {self.command}".rstrip()
 
 
 Block = Heading | Paragraph | Verdict | Notes | Table | Grid | Plane | Folded | Gallery | Terms | NextStep

@@ -6,12 +6,17 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shortcut.audits.inputs.quoting import visible
 from shortcut.audits.report.blocks import Block, NextStep
+from shortcut.audits.report.terminal import as_text
+from shortcut.audits.statistics.paired import Change
+from shortcut.checks import tidy
 from shortcut.data.cells import as_csv
+from shortcut.measures import Interval
 from shortcut.writing import Outputs
 
 SUFFIXES = (".html", ".htm", ".json", ".csv")
@@ -21,6 +26,30 @@ MARK = (
     rb'|^\{\s*"rows": \d+,\s*"(train|held_out)_rows"'
     rb"|^(\xef\xbb\xbf)?\"?(attribute\W+measure\W+of|row,held_out)\b"
 )
+TEMPLATES = Environment(
+    loader=PackageLoader(__package__, ""), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+)
+TEMPLATES.filters["visible"] = visible
+
+
+def as_fields(value: Any) -> Any:
+    """Return some fields as JSON has them: an estimate becomes a number or null, with `<name>_interval` beside it."""
+    if isinstance(value, list):
+        return list(map(as_fields, value))
+    if isinstance(value, Change):
+        value = value._asdict()
+    if not isinstance(value, dict):
+        return value.item() if isinstance(value, np.generic) else value
+    fields: dict[str, Any] = {}
+    for name, item in value.items():
+        if isinstance(item, Interval):
+            # Rounded, so that the order of the rows leaves no trace.
+            number, *limits = map(tidy, item[:3])
+            fields[name] = number if item.known else None
+            fields[f"{name}_interval"] = limits if item.known else None
+        else:
+            fields[name] = as_fields(item)
+    return fields
 
 
 def check_suffix(path: Path | None, *suffixes: str) -> None:
@@ -50,7 +79,7 @@ class Report:
     def __repr__(self) -> str:
         # A terminal is read from its end, so there the next step comes last.
         blocks = sorted(self.blocks(), key=lambda block: isinstance(block, NextStep))
-        return "\n\n".join(filter(None, map(str, blocks)))
+        return "\n\n".join(filter(None, map(as_text, blocks)))
 
     def _repr_html_(self) -> str:
         # In a frame, so that the page's styles and the notebook's stay apart.
@@ -63,10 +92,7 @@ class Report:
 
     def to_html(self) -> str:
         """Return the report as one page, which has no script and loads nothing."""
-        loader = PackageLoader("shortcut.audits.report", "")
-        environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-        environment.filters["visible"] = visible
-        return environment.get_template("page.html.jinja").render(blocks=list(self.blocks()))
+        return TEMPLATES.get_template("page.html.jinja").render(blocks=list(self.blocks()))
 
     def content(self, path: Path) -> bytes:
         """Return the bytes of a file of this name: the page, the JSON or the CSV, as its ending says."""

@@ -65,7 +65,7 @@ class Means:
         self.observed = np.where(self.rows, self.mean, np.nan)
         residuals = (values - self.mean[groups]) / sizes[groups]
         self.unclustered_variance = np.bincount(groups, repeats * residuals**2, size)
-        self.units = self.rows
+        self.units: np.ndarray = self.rows
         self._freedom = np.full(size, UNLIMITED)
         self._by_cluster: Any = np.zeros((0, size))
         if clusters is not None and len(groups):

@@ -17,6 +17,10 @@ class Change(NamedTuple):
     after: Interval
     change: Interval
 
+    def __str__(self) -> str:
+        difference = "{:+z.3f} [{:+z.3f}, {:+z.3f}]".format(*self.change)
+        return f"from {self.before.mean:.3f} to {self.after.mean:.3f}, a change of {difference}"
+
 
 def compare(
     before: np.ndarray,
