@@ -51,7 +51,7 @@ class Effect(_Counted, Interval):  # type: ignore[misc]
         return means[abs(means - level) > half]
 
     def __str__(self) -> str:
-        text = Interval.__str__(self) if self.known else "no finished run"
+        text = Interval.__str__(self) if self.known else "n/a (nothing to compare)"
         return f"{text} (unpaired runs left out: {self.unpaired})" if self.unpaired and self.known else text
 
 

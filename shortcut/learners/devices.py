@@ -5,7 +5,7 @@ import random
 import re
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
@@ -102,6 +102,15 @@ def saved_random_state() -> ExitStack:
     for generator in _generators():
         undo.callback(generator.set_state, generator.get_state())
     return undo
+
+
+def from_one_state(items: Iterable[Any]) -> Iterator[Any]:
+    """Yield each item with the global generators as they were for the first, so that each training starts alike."""
+    state = saved_random_state()
+    for item in items:
+        state.close()
+        state = saved_random_state()
+        yield item
 
 
 @cache

@@ -14,6 +14,7 @@ from shortcut.tasks.randomness import stream
 GLOROT_LAYERS = (nn.Linear, nn.Conv1d, nn.Conv2d, nn.Conv3d)
 
 
+@torch.enable_grad()  # or a weight that is computed, as a normalised one is, would look frozen
 def _trainable_layers(model: nn.Module) -> list[Any]:
     return [layer for layer in model.modules() if isinstance(layer, GLOROT_LAYERS) and layer.weight.requires_grad]
 
@@ -39,7 +40,10 @@ def glorot_(model: nn.Module, seed: int, scale: float = 1.0, keep: Container[nn.
     weights = _glorot(seed, *(layer.weight.shape for layer in layers))
     for layer, weight in zip(layers, weights, strict=True):
         if layer not in keep:
-            layer.weight.copy_(weight).mul_(scale)
+            if nn.utils.parametrize.is_parametrized(layer, "weight"):  # it is computed anew at each reading
+                layer.weight = weight * scale
+            else:
+                layer.weight.copy_(weight).mul_(scale)
             if layer.bias is not None:
                 layer.bias.zero_()
 

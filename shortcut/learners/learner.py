@@ -62,7 +62,8 @@ class Learner:
             device: as for `fit`.
             epochs: the checkpoints in rising order, or None for the end of training alone.
         """
-        for learner in [self] if epochs is None else [with_epochs(self, epoch) for epoch in epochs]:
+        learners = [self] if epochs is None else [with_epochs(self, epoch) for epoch in epochs]
+        for learner in devices.from_one_state(learners):
             yield learner.fit(samples, seeds, device)
 
     def stack_size(self, device: str) -> int:

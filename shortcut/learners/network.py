@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ class Network(Descent):
         with devices.saved_random_state():
             _refuse_outside_layers(spare, originals, x)
         keep = set(initial.set_on_purpose(model.cpu(), draws))
-        if any(map(nn.parameter.is_lazy, model.parameters())):
+        if any(map(nn.parameter.is_lazy, [*model.parameters(), *model.buffers()])):
             scoring.evaluate(model.eval(), x[:2], "cpu")
         if self.init == "glorot":
             initial.glorot_(model, seed, keep=keep)
@@ -79,7 +80,7 @@ class Network(Descent):
 
 def _parts(model: nn.Module) -> set[Any]:
     """Return a model's modules, and the addresses of its tensors."""
-    tensors = [*model.parameters(), *model.buffers()]
+    tensors = filterfalse(nn.parameter.is_lazy, [*model.parameters(), *model.buffers()])
     return {*model.modules(), *(tensor.data.untyped_storage().data_ptr() for tensor in tensors)}
 
 

@@ -1,5 +1,6 @@
 """What training minimises, for several runs at once."""
 
+import copy
 from typing import Any
 
 import torch
@@ -16,7 +17,7 @@ class Objective:
     """
 
     def __init__(self, loss: Any, group_step: Any = None) -> None:
-        self.loss = loss
+        self.loss = copy.deepcopy(loss)  # it may keep state, such as a count of steps
         self.group_step = group_step
         self.is_squares = loss == "mse" and group_step is None
         self._log_weights: Any = 0.0
@@ -64,6 +65,6 @@ def check(loss: Any) -> None:
         raise ValueError(f'The loss {name} is not for one score a row and labels of ±1. Use loss="cross_entropy".')
     rule = f"The loss {name} must take (scores, labels) and return one differentiable number"
     with checks.blaming(rule), devices.isolated():
-        value = loss(torch.linspace(-0.5, 0.5, 4, requires_grad=True), torch.tensor([1.0, -1.0] * 2))
+        value = copy.deepcopy(loss)(torch.linspace(-0.5, 0.5, 4, requires_grad=True), torch.tensor([1.0, -1.0] * 2))
         if not isinstance(value, Tensor) or value.numel() != 1 or not value.requires_grad:
             raise ValueError(f"it returned {value!r}")

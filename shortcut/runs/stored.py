@@ -38,7 +38,9 @@ def held(store: Store) -> list[Held]:
     """A store's runs in order. Records of one run are joined, unless its code behaved otherwise for them."""
     as_written = chain(*map(store.read_shard, sorted(store.shards(), key=getmtime)))
     versions: dict[str, list[Record]] = defaultdict(list)
+    latest: dict[str, str] = {}  # the version of each of a user's measures that was used last
     for record, _ in sorted(as_written, key=lambda item: item[1]["created"]):
+        latest |= {name.rpartition(":")[0]: name for name in record.get("own", {})}
         known = versions[record["key"]]
         if known and only_measures(differing(known[-1].get("check", {}), record.get("check", {}))):
             known[-1]["own"] = known[-1].get("own", {}) | record.get("own", {})
@@ -53,9 +55,11 @@ def held(store: Store) -> list[Held]:
             return Own(given.get("name", given["kind"]), given.get("fingerprint", "")), given
         return value, keys.describe(value)
 
+    names = {version: name for name, version in latest.items()}
     found = []
     for known in versions.values():
         for record in known:
+            record["own"] = {names.get(version, version): value for version, value in record.get("own", {}).items()}
             task, task_description = rebuilt(dumps(record["task"]))
             learner, learner_description = rebuilt(dumps(record["learner"]))
             run = Run(task, learner, record["seed"], task_description, learner_description, record.get("epoch"))
@@ -72,7 +76,8 @@ def stored(store: Folder, decisions: bool = False) -> pd.DataFrame:
 
     A user's own task or learner has its name and a `fingerprint` of its code, in place of its settings.
     `outdated` marks runs that an earlier version of one of our methods made, or that were retrained because the
-    user's code had come to behave otherwise.
+    user's code had come to behave otherwise. If you have edited a measure, its column holds the version that you used
+    last, and each other version has a column `NAME:HASH`.
 
     Args:
         store: the folder.
@@ -90,13 +95,11 @@ def stored(store: Folder, decisions: bool = False) -> pd.DataFrame:
         raise ValueError(f"There are no runs in {store}")
     has_checkpoints = any(one.run.epoch is not None for one in found)
     results = []
-    own = []
     for run, record, _ in found:
         if has_checkpoints and run.epoch is None:
             run = replace(run, epoch=getattr(training_of(run.learner), "epochs", None))
         results.append(result_row(run, record, decisions))
-        own.append({name.rpartition(":")[0]: value for name, value in record.get("own", {}).items()})
     table = with_settings([one.run for one in found], results)
-    measured = pd.DataFrame(own, table.index, dtype=float)
+    measured = pd.DataFrame([one.record["own"] for one in found], table.index, dtype=float)
     table = table.join(measured.rename(columns=lambda name: f"measure_{name}" if name in table else name))
     return table.assign(outdated=[one.outdated for one in found])

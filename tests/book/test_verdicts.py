@@ -255,7 +255,7 @@ def test_a_grid_of_one_value_decides_no_claim_about_a_trend(read, invent, name):
     invent(diverged=True, keep=True)  # for a worked example that is not recorded at these values
     page = read(name, draw=True, seeds=3, train=name != "attribution", **first)
     assert page.decided <= WITHOUT_COMPARISON.get(name, set())
-    assert "no finished run" not in page.text
+    assert not re.search("no finished run|nothing to compare", page.text)
 
 
 @pytest.mark.parametrize("name", TRAINED.split())

@@ -14,6 +14,7 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from torch import nn
+from torch.nn.utils import prune
 
 import shortcut as sc
 
@@ -196,3 +197,66 @@ def test_an_estimator_is_left_as_it_was_and_its_runs_follow_their_seeds(task, ki
     runs = sc.sweep(task, estimator, 2, workers=1)
     assert pickle.dumps(estimator) == before
     assert sc.sweep(task, estimator, [1], workers=1).train_mse[0] == runs.train_mse[1]
+
+
+class WarmedLoss:
+    steps = 0
+
+    def __call__(self, scores, labels):
+        self.steps += 1
+        return (scores - labels).square().mean() + min(self.steps / 20, 1) * scores.square().mean()
+
+
+class LateClip(torch.optim.SGD):
+    steps = 0
+
+    def step(self):
+        self.steps += 1
+        if self.steps > 50:
+            nn.utils.clip_grad_norm_(self.param_groups[0]["params"], 0.1)
+        super().step()
+
+
+@pytest.mark.parametrize("own", [{"loss": WarmedLoss()}, {"optimizer": LateClip, "batch_size": 5}])
+def test_a_loss_or_optimizer_that_counts_its_steps_gives_each_run_what_it_gives_alone(task, own):
+    learner = sc.MLP(1, 8, training=replace(BRIEF, **own))
+    together = sc.sweep(task, learner, 4, workers=1)
+    assert together.train_mse[3] == pytest.approx(sc.sweep(task, learner, [3]).train_mse[0], rel=1e-5)
+    assert not getattr(learner.training.loss, "steps", 0)
+
+
+class Drawn(sc.Learner):
+    """Its weights are one draw from torch's generator, which a longer training would start from too."""
+
+    training = sc.Training(epochs=8)
+
+    def fit(self, samples, seeds, device):
+        return [nn.Linear(samples[0].train.x.shape[1], 1)]
+
+
+@pytest.mark.parametrize("wrap", [sc.JTT, sc.Balanced, partial(sc.Averaged, share=0.5)])
+def test_every_checkpoint_of_a_users_learner_starts_from_the_same_draw(task, wrap):
+    runs = sc.sweep(task, wrap(Drawn()), [1], checkpoints=[3, 4, 8])
+    expected = sc.sweep(task, sc.JTT(Drawn()) if wrap is sc.JTT else Drawn(), [1])
+    assert runs.train_mse.tolist() == pytest.approx([expected.train_mse[0]] * 3)
+
+
+def two_layers(shape, middle=nn.Identity, wrap=lambda layer: layer):
+    return nn.Sequential(wrap(nn.Linear(shape[0], 8)), middle(), nn.ReLU(), nn.Linear(8, 1))
+
+
+def test_a_normalised_weight_starts_where_a_plain_one_does():
+    plain = sc.Network(two_layers).untrained(X, 0)
+    normalised = sc.Network(partial(two_layers, wrap=nn.utils.parametrizations.weight_norm)).untrained(X, 0)
+    for layer in (0, 3):
+        assert torch.allclose(normalised[layer].weight, plain[layer].weight)
+
+
+@pytest.mark.parametrize(
+    "options", [{"wrap": partial(prune.l1_unstructured, name="weight", amount=0.5)}, {"middle": nn.LazyBatchNorm1d}]
+)
+def test_pruned_and_lazy_layers_have_checkpoints(task, options):
+    learner = sc.Network(partial(two_layers, **options), training=BRIEF)
+    runs = sc.sweep(task, learner, 1, checkpoints=[0, 1, 2])
+    assert runs.train_mse.is_monotonic_decreasing
+    assert runs.train_mse[2] == sc.sweep(task, learner, 1).train_mse[0]

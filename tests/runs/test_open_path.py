@@ -204,3 +204,11 @@ def test_a_summary_is_students_interval_over_seeds():
     assert sc.summary(runs).n.tolist() == [3]
     with pytest.raises(ValueError, match="Did you mean 'bias'"):
         sc.summary(runs, measure="bais")
+
+
+def test_a_store_keeps_the_versions_of_an_edited_measure_apart(task, small, tmp_path):
+    sc.sweep(task, small, 2, tmp_path, measures={"size": lambda model, sample: 1})
+    sc.sweep(task, small, 1, tmp_path, measures={"size": lambda model, sample: 2})
+    sizes = sc.stored(tmp_path).filter(like="size").drop(columns=["train_size", "val_size", "batch_size"])
+    assert sizes.pop("size").fillna(0).tolist() == [2, 0]
+    assert sizes.to_numpy().tolist() == [[1], [1]]

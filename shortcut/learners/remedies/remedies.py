@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from shortcut import checks, measures
+from shortcut.learners import devices
 from shortcut.learners.descent import Descent
 from shortcut.learners.learner import (
     Epochs,
@@ -162,7 +163,7 @@ class Resampling(Remedy):
             yield self.inner.fit([_resampled(*run, 1) for run in runs], seeds, device)
             return
         # Checkpoints share a training if they stretch the set alike, as all multiples of STRETCH do.
-        for stretch, checkpoints in groupby(epochs or [training.epochs], _stretch):
+        for stretch, checkpoints in devices.from_one_state(groupby(epochs or [training.epochs], _stretch)):
             learner = with_epochs(self.inner, round(training.epochs / stretch))
             passes = epochs and [round(epoch / stretch) for epoch in checkpoints]
             yield from learner.fit_at([_resampled(*run, stretch) for run in runs], seeds, device, passes)

@@ -81,6 +81,8 @@ class Trainer:
                     report(len(job.seeds) / (checkpoints[-1] * steps))
                 epoch += 1
                 learning = self.end_epoch()
+            for model in job.models:
+                _detach(model)
             models = job.models if checkpoint == checkpoints[-1] else copy.deepcopy(job.models)
             with torch.no_grad():
                 self.write(models)
@@ -201,6 +203,14 @@ class SingleTrainer(ModuleTrainer):
     def write(self, models: Models) -> None:
         if self.best_weights:
             models[0].load_state_dict(self.best_weights)
+
+
+def _detach(model: nn.Module) -> None:
+    """Cut from autograd's graph any results that layers keep, as pruned ones do, since those cannot be copied."""
+    for attributes in map(vars, model.modules()):
+        for name, value in attributes.items():
+            if isinstance(value, Tensor) and value.grad_fn:
+                attributes[name] = value.detach()
 
 
 def warmed_up(training: Training) -> Training:
