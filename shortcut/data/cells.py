@@ -35,6 +35,14 @@ class Categories(NamedTuple):
     names: list[str]
 
 
+def as_texts(column: pd.Series) -> pd.Series:
+    """Spell each cell, even in a column of raw bytes such as hashes. A missing one is blank."""
+    try:
+        return column.astype("string[pyarrow]").fillna("").str.strip()
+    except UnicodeDecodeError:
+        return as_texts(column.map(repr, na_action="ignore"))
+
+
 def example(column: pd.Series, rows: Any) -> str:
     """Name the first of the cells that a mask marks, with its place: `'cat' in line 3 of 'y'`."""
     row = rows.argmax()

@@ -41,6 +41,8 @@ def read_splits(
 ) -> Splits:
     """Find each part by its usual names, or by 0, 1 and 2. Beside training rows, a lone other value is the test.
 
+    Beside test rows that are given, a lone other value is the training set, if that is needed.
+
     Args:
         column: Each row's part.
         notes: A list to which what was assumed or left out is added.
@@ -72,6 +74,9 @@ def read_splits(
         if found["val"]:
             notes.append(f"{column.name!r} marks no test rows, so its validation rows were held out in their place.")
         found |= {"val": set(), "test": others}
+    if needs_training and "test" in given and not found["train"] and len(free - found["val"]) == 1:
+        found["train"] = free - found["val"]
+        notes.append(f"The one other value of {column.name!r} was taken to mark the training rows.")
     for part in ("train", "test") if needs_training else ("test",):
         if not found[part]:
             advice = "Call them train, val and test." if values is None else f"Give --{part}-value."

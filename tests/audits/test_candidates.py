@@ -215,3 +215,32 @@ def test_the_benchmark_credits_the_artefact_and_not_the_label(tmp_path):
     runs = sc.sweep(Planted(prepared(tmp_path), "word"), methods, 1, workers=1).set_index("tool")
     assert runs["rank"]["discover"] == 1
     assert np.isnan(runs["rank"]["k-means"])
+
+
+@pytest.mark.parametrize("form", [None, "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d %b %Y"])
+def test_a_range_of_dates_is_found_however_they_are_written(form):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=600)
+    late = np.where(rng.random(600) < 0.9, y, 1 - y) * (rng.random(600) < 0.9)
+    days = pd.Series(pd.Timestamp("2019-03-02") + pd.to_timedelta(rng.integers(400, size=600) + 500 * late, "D"))
+    column = days.dt.strftime(form).mask(days.index == 5, "NA") if form else days
+    found = sc.discover(None, y, metadata={"taken": column})
+    cut = pd.to_datetime(found.table["name"][0].removeprefix("taken above "), dayfirst=form == "%d/%m/%Y")
+    assert days[late == 0].max() <= cut < days[late == 1].min()
+    assert np.mean((found.scores[:, 0] > 0) == late) > 0.98
+
+
+def test_a_column_of_raw_bytes_stops_no_search_and_can_hold_ids():
+    x, y, (site,) = planted([3], 0, rows=600)
+    table = pd.DataFrame({"id": [np.random.default_rng(row).bytes(16) for row in range(600)], "site": site})
+    vectors = pd.DataFrame({"id": table.id, "embedding": list(x)})
+    found = sc.discover(vectors[::-1], y, metadata=table, cluster=table.id)
+    assert found.table.equals(sc.discover(x, y, metadata=table[["site"]], cluster=np.arange(600)).table)
+
+
+def test_the_columns_of_a_dict_are_matched_by_position_whatever_their_indexes():
+    x, y, (site,) = planted([3], 0, rows=600)
+    columns = {"y": pd.Series(y, np.random.default_rng(0).permutation(600)), "site": pd.Series(site)}
+    assert sc.availability(x, columns).equals(sc.availability(x, {"y": y, "site": site}))
+    metadata = {"site": pd.Series(site, columns["y"].index), "other": pd.Series(np.arange(600) % 3)}
+    assert sc.discover(None, y, metadata=metadata).table.column[0] == "site"

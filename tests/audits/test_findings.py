@@ -265,3 +265,36 @@ def test_validation_rows_stand_in_for_absent_test_rows_and_the_report_says_so():
     report = sc.audit(table, "y", ["site"], prediction="guess")
     assert report["attributes"]["site"]["worst_group_accuracy"] == 0
     assert "no test rows" in str(report)
+
+
+def blind(seed, positive=0.5, values=30, harm=0):
+    """A model that never sees `a`, of which two values are common. Its last one may make the class harder to see."""
+    rng = np.random.default_rng(seed)
+    y = 1 * (rng.random(3000) < positive)
+    a = np.where(rng.random(3000) < 0.8, y, rng.integers(values, size=3000))
+    evidence = rng.normal(size=3000) + (2 * y - 1) * (1 - harm * (a == values - 1))
+    score = 2 * evidence + np.log(positive / (1 - positive))
+    return pd.DataFrame({"y": y, "a": a, "score": score, "prediction": 1 * (score > 0)})
+
+
+@pytest.mark.parametrize(
+    ("design", "least", "most"),
+    [({}, 0, 1), ({"positive": 0.05, "values": 2}, 0, 1), ({"values": 10, "harm": 1}, 17, 20)],
+)
+def test_small_groups_of_scores_raise_an_alarm_only_if_they_differ(design, least, most):
+    findings = [entry(blind(seed, **design), split=None)["finding"] for seed in range(20)]
+    assert least <= sum(finding in ("uses", "uneven") for finding in findings) <= most
+
+
+def test_predictions_of_a_class_that_no_row_has_are_wrong():
+    table = planted(1, 400, 0).query("split == 'test'").drop(columns=["split", "score"])
+    table.loc[table.index[::8], "prediction"] = 7
+    report = sc.audit(table, "y", "a", prediction="prediction")
+    assert report["attributes"]["a"]["accuracy"] == pytest.approx(np.mean(table.y == table.prediction))
+    assert any("count as wrong: 50" in note for note in report["notes"])
+
+
+def test_bins_are_advised_only_for_numbers():
+    table = planted(1, 400, 0).assign(day=pd.date_range("2020", periods=800).astype(str))
+    with pytest.raises(ValueError, match=r"too many values.*coarser column"):
+        audit(table, "day")

@@ -505,3 +505,51 @@ def test_a_folder_with_a_ruler_at_the_edge_leads_from_page_to_page(tmp_path, mon
         for options in (["--embeddings", "x.parquet"], ["--backbone", "model"])
     )
     assert saved[0]["availability"] == pytest.approx(made[0]["availability"])
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_tensors_give_what_their_arrays_do(listed):
+    x, y, (site,) = planted([3], 0, rows=400, width=4)
+    vectors = torch.tensor(x, requires_grad=True).bfloat16()
+    labels = list(torch.tensor(y)) if listed else torch.tensor(y)
+    fixed = sc.repair(vectors, labels, attributes={"site": torch.tensor(site)})
+    plain = vectors.detach().float().numpy()
+    expected = sc.repair(plain, y, attributes={"site": site})
+    assert fixed.table.equals(expected.table)
+    assert fixed.predict(vectors).tolist() == expected.predict(plain).tolist()
+    with pytest.raises(ValueError, match=r"of 400; its shape is \(400, 2\)"):
+        sc.discover(x, np.eye(2)[y])
+
+
+def test_one_column_that_is_all_shortcut_is_no_error():
+    x, y, (site,) = planted([3], 0, rows=400)
+    assert sc.repair(x[:, 1:2], y, attributes={"site": site}).table.group_mean_accuracy.max() < 0.6
+
+
+def test_outputs_that_are_not_in_the_labels_sorted_order_are_never_reordered_in_silence():
+    y = np.arange(300) % 3
+    x = torch.tensor(5 * np.eye(3)[y] + np.random.default_rng(0).normal(size=(300, 3))).float()
+    model = nn.Linear(3, 3, bias=False)
+    model.weight.data = torch.eye(3)
+    for names, is_sorted in (["low", "mid", "high"], False), (["a", "b", "c"], True):
+        labels = np.take(names, y)
+        loader = DataLoader(list(zip(x, labels, strict=True)), 64)
+        fixed = sc.repair(x, labels, attributes={"odd": np.arange(300) % 2})
+        if is_sorted:
+            assert np.mean(sc.embed(loader, model).prediction == labels) > 0.98
+            assert np.mean(fixed.apply(model)(x).argmax(1).numpy() == y) > 0.98
+            continue
+        with pytest.warns(UserWarning, match="sorted order"):
+            assert sc.embed(loader, model).prediction is None
+        with pytest.raises(ValueError, match="number of its output"):
+            fixed.apply(model)
+
+
+def test_the_one_value_beside_a_given_test_value_marks_the_training_rows(tmp_path):
+    x, y, (site,) = planted([3], 0, rows=400, width=4)
+    np.save(tmp_path / "x.npy", x)
+    year = 2019 + (np.arange(400) >= 250)
+    pd.DataFrame({"y": y, "site": site, "year": year}).to_csv(tmp_path / "t.csv", index=False)
+    options = ["--label", "y", "--attribute", "site", "--split", "year", "--test-value", 2020]
+    run("repair", tmp_path / "t.csv", *options, "--embeddings", tmp_path / "x.npy", "--out", tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv").repaired_split.tolist() == ["train"] * 250 + ["test"] * 150

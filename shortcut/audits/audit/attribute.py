@@ -62,7 +62,7 @@ class Attribute(dict[str, Any]):
         self.codes, keys, self.value_names = rows.attributes[name]
         self.judged = judged = rows.groups(self.codes, len(keys), rows.judged)
         self.training = rows.training.get(name)
-        self.means = {what: judged.means(values[judged.chosen]) for what, values in model.measures.items()}
+        self.means = {what: judged.compared(values[judged.chosen]) for what, values in model.measures.items()}
         self.areas: list[Interval] = []
         pairs = list(product(rows.label.names, self.value_names))
         self.names = [f"{rows.name} = {label}, {name} = {value}" for label, value in pairs]

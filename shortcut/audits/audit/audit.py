@@ -105,7 +105,7 @@ def audit(
 
         Ragged rows, stray scores and unknown predictions count as missing if they are at most 1% of the rows, or up to
         three rows that are at most 5%. So do the rows of a third class, where there is a score. More than that stops
-        the audit.
+        the audit, unless they are predictions by a model that also predicts every class: those count as wrong.
 
     Example:
         A model that only looks at the place:

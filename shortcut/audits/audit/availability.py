@@ -15,7 +15,7 @@ import pandas as pd
 from shortcut import checks
 from shortcut.audits.inputs.declarations import several
 from shortcut.audits.inputs.embeddings import read_embeddings
-from shortcut.audits.inputs.matrix import Matrix
+from shortcut.audits.inputs.matrix import Matrix, by_position
 from shortcut.audits.inputs.numbers import numbers
 from shortcut.audits.statistics.intervals import critical
 from shortcut.data.cells import Categories, categories
@@ -67,7 +67,7 @@ def availability(
         {'bird': 1.0, 'place': 3.0}
     """
     checks.choice("kernel", kernel, KERNELS)
-    table = pd.DataFrame(attributes)
+    table = by_position(attributes)
     matrix = read_embeddings(X)
     if matrix.shape[0] != len(table):
         raise ValueError(f"X has {matrix.shape[0]:,} rows and attributes has {len(table):,}; they must be the same")

@@ -37,6 +37,8 @@ def search(rows: Rows, measure: np.ndarray) -> tuple[dict[str, Any] | None, dict
         chosen = rows.judged & frame[columns].notna().all(axis="columns").to_numpy()
         grouped = frame.loc[chosen, columns].groupby(columns, observed=True)
         means = Means(measure[chosen], grouped.ngroup().to_numpy(), grouped.ngroups, among(rows.clusters, chosen))
+        if measure.dtype != bool:
+            means.with_least_spread(measure[chosen].var())
         large = means.units >= LEAST_ROWS
         if not large.any():
             continue

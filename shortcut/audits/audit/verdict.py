@@ -197,7 +197,7 @@ def _uneven(found: Attribute) -> Verdict | None:
     if -1 in found.codes:
         groups = found.rows.groups(found.codes < 0, 2, found.rows.answered)
         for measure in found.model.measures.values():
-            if groups.is_uneven(groups.means(measure[groups.chosen]), LEAST_GAP):
+            if groups.is_uneven(groups.compared(measure[groups.chosen]), LEAST_GAP):
                 advice = "To audit the rows that lack it as a group, give their value to --not-missing."
                 return Verdict("uneven", f"{start} being missing.", advice)
     return None

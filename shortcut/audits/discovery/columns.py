@@ -1,19 +1,25 @@
-"""Candidates from the columns of a table: a range of a number, or some values of a category."""
+"""Candidates from the columns of a table: a range of a number or a date, or some values of a category."""
 
 import re
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 
 from shortcut.audits.discovery.candidate import Candidate, crowding, information
 from shortcut.audits.discovery.half import Half
 from shortcut.audits.inputs.numbers import numbers
 from shortcut.audits.inputs.quoting import listed
+from shortcut.data.cells import MISSING, as_texts
 
 MOST_CODES = 12  # distinct numbers, up to which they are taken for the names of categories
 LEAST_REPEATS = 5  # rows to a value, on average; with fewer the column holds names or ids
 DOUBT = 2  # rows of the usual mix of classes, which are added to each value's own
+LONGEST_DATE = 50  # characters
 APART = 0.1  # the crowding below which a range stands apart
 ID = re.compile(r"(?i)(\b|_)(id|index|unnamed)\b")
 
@@ -23,15 +29,15 @@ Parts = Iterator[tuple[str, np.ndarray, bool]]  # each with its words, how far e
 def from_columns(table: pd.DataFrame, kind: str, fit: Half) -> Iterator[Candidate]:
     """Yield the parts that each column falls into, blind to the labels, and its best part for each class."""
     for source, column in table.rename(columns=str).items():
-        try:
-            values = np.nan_to_num(numbers(column), nan=np.nan, posinf=np.nan, neginf=np.nan)
-        except ValueError:
-            values = np.empty(0)
+        values, spelt = _ordered(column)
         distinct = len(pd.unique(values))
         if distinct <= MOST_CODES:
             parts = [*_by_values(column, fit)]
         elif distinct < len(values) or not ID.search(source):
-            parts = [*_by_range(values, fit), *_by_values(pd.Series("given", column.index).mask(np.isnan(values)), fit)]
+            parts = [
+                *_by_range(values, spelt, fit),
+                *_by_values(pd.Series("given", column.index).mask(np.isnan(values)), fit),
+            ]
         else:
             continue
         for words, depths, blind in parts:
@@ -42,7 +48,28 @@ def from_columns(table: pd.DataFrame, kind: str, fit: Half) -> Iterator[Candidat
             )
 
 
-def _by_range(values: np.ndarray, fit: Half) -> Parts:
+def _ordered(column: pd.Series) -> tuple[np.ndarray, Callable[[float], str]]:
+    """Read a column of numbers or of dates, and give the function that writes one. Any other gives no values."""
+    with suppress(ValueError):
+        return np.nan_to_num(numbers(column), nan=np.nan, posinf=np.nan, neginf=np.nan), "{:,.10g}".format
+    texts = as_texts(column).str[:LONGEST_DATE]
+    texts = texts.mask(texts.str.lower().isin(MISSING))
+    with warnings.catch_warnings(action="ignore"):  # that a cell puts its day elsewhere than was asked
+        guesses = [guess_datetime_format(cell, first) for first in (False, True) for cell in texts.dropna().head()]
+    # A date is written back as it was read, so that it is right even if day and month cannot be told apart.
+    for read, written in {"ISO8601": "%Y-%m-%d %H:%M", **{form: form for form in guesses if form}}.items():
+        with suppress(ValueError):
+            dates = pd.to_datetime(texts, format=read, utc=True)
+            seconds = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+            return seconds.to_numpy(float), partial(_date, written)
+    return np.empty(0), str
+
+
+def _date(form: str, seconds: float) -> str:
+    return pd.Timestamp(seconds, unit="s").strftime(form)
+
+
+def _by_range(values: np.ndarray, spelt: Callable[[float], str], fit: Half) -> Parts:
     known = ~np.isnan(values)
     own = values[fit.rows & known]
     if len(set(own)) < 2:
@@ -51,13 +78,13 @@ def _by_range(values: np.ndarray, fit: Half) -> Parts:
     gaps = _gaps(np.sort(values[known]))
     for cut in sorted(best | gaps):
         if np.mean(values[known] > cut) > 0.5:  # a candidate is the rarer side
-            yield f"below {cut:,.10g}", cut - values, cut in gaps
+            yield f"below {spelt(cut)}", cut - values, cut in gaps
         else:
-            yield f"above {cut:,.10g}", values - cut, cut in gaps
+            yield f"above {spelt(cut)}", values - cut, cut in gaps
 
 
 def _by_values(column: pd.Series, fit: Half) -> Parts:
-    codes, names = pd.factorize(column.astype(str).mask(column.isna(), "missing"), sort=True)
+    codes, names = pd.factorize(as_texts(column).mask(column.isna(), "missing"), sort=True)
     if not 1 < len(names) <= len(codes) / LEAST_REPEATS:
         return
     sizes = np.bincount(codes)

@@ -20,6 +20,7 @@ from shortcut.audits.discovery.report import Discovery
 from shortcut.audits.discovery.search import from_embeddings
 from shortcut.audits.discovery.shown import Shown
 from shortcut.audits.discovery.words import from_words
+from shortcut.audits.inputs.matrix import by_position
 from shortcut.audits.inputs.table import Table
 from shortcut.data.splits import read_splits
 from shortcut.progress import Progress
@@ -74,7 +75,7 @@ def discover(
     indexed = metadata if isinstance(metadata, pd.DataFrame) else labels  # only pandas objects bring ids of their own
     table = Table(pd.DataFrame(indexed), []) if hasattr(indexed, "iloc") else None
     examples = Examples(embeddings, labels, cluster, table=table)
-    others = pd.DataFrame(metadata)
+    others = by_position(metadata)
     correct = None
     split = others.get("split")
     if prediction is not None:

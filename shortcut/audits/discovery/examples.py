@@ -11,6 +11,7 @@ from shortcut.audits.inputs.columns import Columns
 from shortcut.audits.inputs.declarations import Declared
 from shortcut.audits.inputs.doubts import doubts
 from shortcut.audits.inputs.embeddings import read_embeddings
+from shortcut.audits.inputs.matrix import untorched
 from shortcut.audits.inputs.numbers import identities
 from shortcut.audits.inputs.quoting import listed
 from shortcut.audits.inputs.table import Table
@@ -27,6 +28,7 @@ FAR = 30  # times the distance within which nine rows in ten lie
 
 def as_column(values: Any, role: str, rows: int) -> pd.Series:
     """Return one value for each row, under its own name or else that of its role."""
+    values = untorched(values)
     if np.shape(values) not in ((rows,), (rows, 1)):
         raise ValueError(f"The {role} must have one value for each row, of {rows:,}; its shape is {np.shape(values)}")
     if isinstance(values, pd.Series):
@@ -60,7 +62,8 @@ class Examples:
         declared: Declared | None = None,
         table: Table | None = None,
     ) -> None:
-        column = as_column(labels, "label", np.size(labels))
+        labels = untorched(labels)
+        column = as_column(labels, "label", len(np.atleast_1d(labels)))
         self.labels = np.ravel(labels)
         self.name = str(column.name)
         self.declared = declared or Declared()

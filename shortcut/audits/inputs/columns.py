@@ -72,13 +72,23 @@ class Columns:
         return found
 
     def predictions(self, name: Any, label_name: Any, label: cells.Categories, judged: np.ndarray) -> np.ndarray:
-        """Give codes among the label's classes, and a negative one for none. Only the `judged` rows need one."""
+        """Give codes among the label's classes, and a negative one for none. Only the `judged` rows need one.
+
+        If every class is predicted somewhere, the spellings match. Then other values, unless they are a few strays,
+        are classes that these rows happen to lack, and get the code after the last.
+        """
         found = self.categories(name, "prediction", MAX_CLASSES, label_name)
         self.lack(name, judged & (found.codes < 0))
         judged = judged & (label.codes >= 0)
         codes = cells.renumbered(found.codes, found.keys, label.keys, absent=-2)
-        self.set_aside(name, judged & (codes == -2), judged, f"are outside the label's values ({listed(label.names)})")
-        return codes
+        others = judged & (codes == -2)
+        what = f"are outside the label's values ({listed(label.names)})"
+        if cells.is_few(others.sum(), judged.sum()) or not np.isin(label.codes[judged], codes).all():
+            self.set_aside(name, others, judged, what)
+            return codes
+        first = cells.example(self.frame[name], others)
+        self.cautions.append(f"Predictions that {what} count as wrong: {others.sum():,}, such as {first}.")
+        return np.where(others, len(label.keys), codes)
 
 
 def _classes(column: pd.Series, role: str, most: int, kept: set[cells.Key]) -> cells.Categories:
@@ -87,9 +97,11 @@ def _classes(column: pd.Series, role: str, most: int, kept: set[cells.Key]) -> c
         found = cells.categories(part, kept)
         numbers = [key for key in found.keys if isinstance(key, float)]
         if len(found.keys) > most or (len(numbers) > 10 and any(key % 1 for key in numbers)):
-            what = "looks continuous" if 2 * len(numbers) > len(found.keys) else "has too many values"
+            is_numeric = 2 * len(numbers) > len(found.keys)
+            what = "looks continuous" if is_numeric else "has too many values"
+            binning = f"Cut it into bins, as by --bins {quoted(f'{column.name}=4')}."
             advice = {
-                "attribute": f"Cut it into bins, as by --bins {quoted(f'{column.name}=4')}.",
+                "attribute": binning if is_numeric else "Give a coarser column, such as the year of a date.",
                 "prediction": "A score goes under --score, and --threshold makes predictions of it.",
             }
             raise ValueError(

@@ -95,7 +95,11 @@ def embed(data: Any, model: Any = None, *, transform: Callable | None = None, de
     seen = Embeddings(**own_model.run(model, data) | known)
     if seen.scores is not None and seen.labels is not None:
         logits = for_each_class(seen.scores)
-        classes = own_model.classes_of(model, logits.shape[1], seen.labels.ravel())
+        try:
+            classes = own_model.classes_of(model, logits, seen.labels.ravel())
+        except ValueError as error:  # the vectors still stand
+            warnings.warn(f"There is no `prediction`. {error}", stacklevel=2)
+            return seen
         if len(classes) == logits.shape[1]:
             seen.prediction = np.take(classes, logits.argmax(axis=1))
     return seen

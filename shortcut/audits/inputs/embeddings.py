@@ -10,7 +10,7 @@ import pandas as pd
 
 from shortcut import checks
 from shortcut.audits.inputs.joins import ID_NAME, join
-from shortcut.audits.inputs.matrix import Matrix
+from shortcut.audits.inputs.matrix import Matrix, untorched
 from shortcut.audits.inputs.numbers import numbers
 from shortcut.audits.inputs.quoting import listed
 from shortcut.audits.inputs.table import Table, with_index
@@ -40,7 +40,7 @@ def read_embeddings(values: Any, table: Table | None = None, label: np.ndarray |
         values = with_index(values)
     if isinstance(values, pd.DataFrame):
         values = _from_frame(values, table)
-    matrix = values if isinstance(values, Matrix) else Matrix(np.asarray(values))
+    matrix = values if isinstance(values, Matrix) else Matrix(np.asarray(untorched(values)))
     if table and len(table.cells) != matrix.shape[0]:
         raise ValueError(
             f"The embeddings have {matrix.shape[0]:,} rows and the table has {len(table.cells):,}. Without shared "

@@ -9,6 +9,7 @@ import pandas as pd
 
 from shortcut.audits.inputs.numbers import as_ids, identities
 from shortcut.audits.inputs.table import HEAD, Table
+from shortcut.data import cells
 from shortcut.data.tables import plain_name
 
 INDEX_NAME = re.compile(r"|index|unnamed:_0|__index_level_0__")
@@ -53,12 +54,12 @@ def _shared(others: pd.DataFrame, table: Table) -> Iterator[tuple[pd.Series, pd.
     """Give each pair of columns of ids that have one name, or else the same values."""
     for _, column in others.items():
         # Measurements are no ids, since they may have been rounded.
-        if column.astype(str).str.fullmatch(r"-?\d+\.\d*[1-9]").mean() > 0.5:
+        if cells.as_texts(column).str.fullmatch(r"-?\d+\.\d*[1-9]").mean() > 0.5:
             continue
         theirs = as_ids(column)
         known = set() if _counts_rows(theirs) else set(_stems(theirs))
         for name, first in table.cells.head(HEAD).items():
-            ids = first.astype(str).str.strip()
+            ids = cells.as_texts(first)
             alike = len(known.intersection(_stems(ids))) > 0.9 * len(ids) and (_usual(name) or not _counts_rows(ids))
             if alike or _usual(name) == _usual(theirs.name):
                 ours = as_ids(table.read([name])[name])

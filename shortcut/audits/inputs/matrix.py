@@ -1,6 +1,6 @@
 """Embeddings as a matrix, which is read a block at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,22 @@ MAX_VALUES = 1_000_000_000
 BLOCK = 2_000_000  # values
 NARROW = 16  # columns
 WIDE = 256
+
+
+def untorched(values: Any) -> Any:
+    """Give a tensor, on any device, or a list of them as an array, and anything else as it is."""
+    if isinstance(values, list) and values and hasattr(values[0], "detach"):
+        return np.array(list(map(untorched, values)))
+    if not hasattr(values, "detach"):
+        return values
+    return (values.float() if "bfloat" in str(values.dtype) else values).numpy(force=True)
+
+
+def by_position(columns: Any) -> pd.DataFrame:
+    """Make a table. The rows of a dict's columns are matched by their order, where pandas would follow any index."""
+    if isinstance(columns, Mapping):
+        columns = {name: getattr(values, "array", untorched(values)) for name, values in columns.items()}
+    return pd.DataFrame(columns)
 
 
 @dataclass

@@ -25,7 +25,7 @@ def parse_numbers(column: pd.Series, decimal: str | None) -> tuple[np.ndarray, n
     """
     if column.dtype.kind in "biuf":
         return column.to_numpy(float, na_value=np.nan), np.zeros(len(column), bool)
-    texts = _texts(column)
+    texts = cells.as_texts(column)
     if decimal:
         texts = texts.str.replace(",.".replace(decimal, ""), "")
     elif len(doubtful := _ambiguous(texts)):
@@ -45,10 +45,6 @@ def parse_numbers(column: pd.Series, decimal: str | None) -> tuple[np.ndarray, n
         except ValueError:
             odd[row] = text not in cells.MISSING | cells.MISSING_AMONG_NUMBERS
     return found, odd
-
-
-def _texts(column: pd.Series) -> pd.Series:
-    return column.astype("string[pyarrow]").fillna("").str.strip()
 
 
 def _ambiguous(texts: pd.Series) -> pd.Series:
@@ -75,7 +71,7 @@ def counts(column: pd.Series) -> np.ndarray:
 
 def as_ids(column: pd.Series) -> pd.Series:
     """Read ids as text, and a missing one as blank. They are not rounded as numbers are, so `1.1` is not `1.10`."""
-    texts = _texts(column)
+    texts = cells.as_texts(column)
     lower = texts.str.lower()
     if (rounded := lower.str.fullmatch(ROUNDED)).any():
         raise ValueError(

@@ -15,9 +15,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 from PIL import Image
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import confusion_matrix
 from torch import Tensor, nn
 from torch.utils import data
 
+from shortcut.audits.statistics.ranks import for_each_class
 from shortcut.data.pictures import Pictures
 from shortcut.learners import devices
 from shortcut.progress import Progress, tell
@@ -25,6 +28,7 @@ from shortcut.progress import Progress, tell
 SHUFFLERS = (data.RandomSampler, data.SubsetRandomSampler, data.WeightedRandomSampler)
 BATCH = 32
 THUMBNAIL = (128, 128)
+CLEARLY_BETTER = 0.5  # what another order of the outputs adds to the sum of the classes' accuracies
 NEVER = -1e4  # the logit of a class that the repair did not have
 # For each model that has been run and still exists, the name of the linear layer that gave its scores, or None.
 LAST_LAYERS: WeakKeyDictionary = WeakKeyDictionary()
@@ -172,18 +176,34 @@ def _array(values: Tensor) -> np.ndarray:
     return values.flatten(1).to("cpu", torch.float32, copy=True).numpy()
 
 
-def classes_of(model: nn.Module, outputs: int, labels: Iterable[Any]) -> list[Any]:
-    """Say which class each of a model's outputs stands for: its number, its name in transformers, or as sorted."""
-    present = set(labels)
+def classes_of(model: nn.Module, logits: np.ndarray, labels: np.ndarray) -> list[Any]:
+    """Say which class each of a model's outputs stands for: its number, its name in transformers, or as sorted.
+
+    The sorted order is only a convention, so it is refused if the model's `logits` on some rows plainly have another.
+    """
+    logits = for_each_class(logits)
+    present, codes = np.unique(labels, return_inverse=True)
     names = getattr(getattr(model, "config", None), "id2label", {})
-    for classes in (range(max(outputs, 2)), [names[place] for place in sorted(names)]):
-        if present <= set(classes):
+    for classes in (range(logits.shape[1]), [names[place] for place in sorted(names)]):
+        if set(present) <= set(classes):
             return list(classes)
-    return sorted(present)
+    if len(present) == logits.shape[1]:
+        shares = confusion_matrix(codes, logits.argmax(axis=1), normalize="true")
+        if shares[linear_sum_assignment(-shares)].sum() - shares.trace() > CLEARLY_BETTER:
+            raise ValueError(
+                f"The model's outputs do not seem to follow the labels' sorted order, {present.tolist()[:6]}. Give "
+                "each label as the number of its output, from 0."
+            )
+    return present.tolist()
 
 
-def with_last_layer(model: nn.Module, rows: np.ndarray, classes: np.ndarray, labels: np.ndarray) -> nn.Module:
-    """Copy a model, with a last layer that has these `rows` of weights and a bias for the `classes` among `labels`."""
+def with_last_layer(
+    model: nn.Module, rows: np.ndarray, classes: np.ndarray, vectors: np.ndarray, labels: np.ndarray
+) -> nn.Module:
+    """Copy a model, with a last layer that has these `rows` of weights and a bias for the `classes`.
+
+    Some `vectors` with their `labels`, of every class, show which output is whose.
+    """
     model = unwrapped(model)
     width = rows.shape[1] - 1
     fitting = {
@@ -197,7 +217,7 @@ def with_last_layer(model: nn.Module, rows: np.ndarray, classes: np.ndarray, lab
             "If they do, take the vectors from sc.embed(loader, model), which finds it. If not, use `predict`."
         )
     old = fitting[name]
-    outputs = classes_of(model, old.out_features, labels)
+    outputs = classes_of(model, _array(old(torch.tensor(vectors).to(old.weight)).detach()), labels)
     parameters = np.zeros((len(outputs), width + 1))
     parameters[:, -1] = NEVER
     parameters[list(map(outputs.index, classes))] = rows

@@ -130,7 +130,7 @@ class Regression:
         shares = np.bincount(groups, _weights(classes, [groups]))
         trials = []
         for penalty, own in zip(INVERSE_PENALTIES, margins, strict=True):
-            usual = np.abs(own).mean()
+            usual = np.abs(own).mean() or 1
             for offset in usual * OFFSETS if classes.max() == 1 else [0]:
                 moved = own + offset * (2 * classes - 1)
                 # A few rows weigh much, so that a plain count of errors would choose by luck.

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from shortcut.audits.discovery.examples import Examples
 from shortcut.audits.discovery.half import class_means
 from shortcut.audits.discovery.report import Discovery
 from shortcut.audits.inputs.declarations import several
-from shortcut.audits.inputs.matrix import Matrix
+from shortcut.audits.inputs.matrix import Matrix, untorched
 from shortcut.audits.repair.groups import HAS, by_attributes, by_candidates, first_candidates, folds, rows_to_fit
 from shortcut.audits.repair.last_layer import refit
 from shortcut.audits.repair.verdict import judge
@@ -213,7 +214,7 @@ class Repair(Report):
 
     def predict(self, vectors: Any) -> np.ndarray:
         """Return the class of each row of some vectors, as your labels spell it. An unusable row gets None."""
-        matrix = Matrix(np.asarray(vectors))
+        matrix = Matrix(np.asarray(untorched(vectors)))
         weight = self.weight
         if matrix.width != weight.shape[1]:
             raise ValueError(f"The layer takes rows of {weight.shape[1]:,} numbers, not the shape {matrix.shape}")
@@ -225,7 +226,11 @@ class Repair(Report):
         from shortcut.audits.inputs.own_model import with_last_layer
 
         parameters = for_each_class(np.vstack([self.weight.T, self.layer.bias])).T
-        return with_last_layer(model, parameters, self.classes, self.examples.labels[self.examples.label.codes >= 0])
+        examples = self.examples
+        codes = pd.Series(examples.label.codes)
+        some = codes[codes >= 0].groupby(codes).head(200).index
+        vectors = replace(examples.matrix).take(some)  # a new matrix has set no column aside
+        return with_last_layer(model, parameters, self.classes, vectors, examples.labels[some])
 
     def blocks(self) -> Iterator[Block]:
         """Yield the verdict, the next step, each comparison, and the groups before and after."""

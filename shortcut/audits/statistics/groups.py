@@ -56,6 +56,14 @@ class Groups:
         """Return the mean of some values, one for each row, in each group."""
         return Means(values, self.codes, self.shape[0] * self.shape[1], self.clusters, self.repeats)
 
+    def compared(self, values: np.ndarray) -> Means:
+        """Return the `means` by which a class's groups are compared. None is taken to vary less than its class."""
+        means = self.means(values)
+        if values.dtype == bool:  # their mean gives their variance
+            return means
+        classes = self.by_class(values)
+        return means.with_least_spread(np.repeat(classes.unclustered_variance * classes.rows, self.shape[1]))
+
     def by_class(self, values: np.ndarray) -> Means:
         """Return their mean in each class."""
         return Means(values, self.label, self.shape[0], self.clusters, self.repeats)
@@ -75,10 +83,13 @@ class Groups:
         return determined and self.units.max() >= LEAST_ROWS
 
     def is_uneven(self, means: Means, margin: float) -> bool:
-        """Return whether two groups of one class differ by more than a margin, allowing for the number of groups."""
+        """Return whether two groups of one class differ by more than a margin, allowing for the number of pairs."""
         large = means.units.reshape(self.shape) >= LEAST_ROWS
-        low, high = np.reshape(means.limits(bonferroni(large.sum())), (2, *self.shape))
-        return any(low.max(axis=1, where=large, initial=0) - high.min(axis=1, where=large, initial=1) > margin)
+        pairs = large[..., None] & large[:, None] & ~np.eye(self.shape[1], dtype=bool)
+        level = bonferroni(pairs.sum() // 2, STRICT)
+        mean, low, high = np.reshape([means.mean, *means.limits(level)], (3, *self.shape, 1))
+        least = mean - mean.mT - np.hypot(mean - low, (high - mean).mT)  # Newcombe's limit for each difference
+        return any(least[pairs] > margin)
 
 
 class Predictivity:

@@ -1,6 +1,6 @@
 """Means by group, and intervals for any weighted sum of them, whether rows are independent or clustered."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -19,9 +19,9 @@ def critical(freedom: Any, level: Any = CONFIDENCE) -> Any:
     return stdtrit(np.clip(freedom, 0.2, UNLIMITED), (1 + level) / 2)
 
 
-def bonferroni(intervals: int) -> float:
+def bonferroni(intervals: int, level: float = CONFIDENCE) -> float:
     """Return the level at which each of several intervals is made, so that they all hold together."""
-    return 1 - (1 - CONFIDENCE) / max(intervals, 1)
+    return 1 - (1 - level) / max(intervals, 1)
 
 
 def proportion(p: Any, variance: Any, units: Any, z: Any) -> Any:
@@ -78,6 +78,11 @@ class Means:
             few_clusters = np.sqrt(self.units / np.maximum(self.units - 1, 0.5))
             sums.data = sums.data.real * few_clusters[owner]
             self._by_cluster = sums
+
+    def with_least_spread(self, spread: Any) -> Self:
+        """Take no group's rows to have a variance below this, since a few scores may lie close together by luck."""
+        self.unclustered_variance = np.maximum(self.unclustered_variance, spread / np.maximum(self.rows, 1))
+        return self
 
     def variance(self, weights: np.ndarray) -> float:
         """Return the variance of a weighted sum of the means. Clusters never make it smaller."""
