@@ -89,7 +89,7 @@ def own_module(device: str) -> dict[str, np.ndarray]:
     loader = DataLoader(TensorDataset(torch.rand(12, 3, 64, 64), torch.arange(12) % 2), batch_size=8)
     model = resnet18(16, "unit").to(device)
     seen = sc.embed(loader, model)
-    repaired = with_last_layer(model, np.eye(2, seen.vectors.shape[1] + 1), np.arange(2), seen.labels)
+    repaired = with_last_layer(model, np.eye(2, seen.vectors.shape[1] + 1), np.arange(2), seen.vectors, seen.labels)
     return {"vectors": seen.vectors, "scores": seen.scores, "repaired scores": sc.embed(loader, repaired).scores}
 
 
