@@ -16,7 +16,6 @@ import numpy as np
 import torch
 from PIL import Image
 from scipy.optimize import linear_sum_assignment
-from sklearn.metrics import confusion_matrix
 from torch import Tensor, nn
 from torch.utils import data
 
@@ -181,14 +180,15 @@ def classes_of(model: nn.Module, logits: np.ndarray, labels: np.ndarray) -> list
 
     The sorted order is only a convention, so it is refused if the model's `logits` on some rows plainly have another.
     """
-    logits = for_each_class(logits)
     present, codes = np.unique(labels, return_inverse=True)
     names = getattr(getattr(model, "config", None), "id2label", {})
     for classes in (range(logits.shape[1]), [names[place] for place in sorted(names)]):
         if set(present) <= set(classes):
             return list(classes)
     if len(present) == logits.shape[1]:
-        shares = confusion_matrix(codes, logits.argmax(axis=1), normalize="true")
+        shares = np.zeros((len(present), len(present)))  # of each class's rows, by their highest output
+        np.add.at(shares, (codes, logits.argmax(axis=1)), 1)
+        shares /= shares.sum(axis=1, keepdims=True)
         if shares[linear_sum_assignment(-shares)].sum() - shares.trace() > CLEARLY_BETTER:
             raise ValueError(
                 f"The model's outputs do not seem to follow the labels' sorted order, {present.tolist()[:6]}. Give "
@@ -217,7 +217,8 @@ def with_last_layer(
             "If they do, take the vectors from sc.embed(loader, model), which finds it. If not, use `predict`."
         )
     old = fitting[name]
-    outputs = classes_of(model, _array(old(torch.tensor(vectors).to(old.weight)).detach()), labels)
+    scores = old(torch.tensor(vectors).to(old.weight)).detach()
+    outputs = classes_of(model, for_each_class(_array(scores)), labels)
     parameters = np.zeros((len(outputs), width + 1))
     parameters[:, -1] = NEVER
     parameters[list(map(outputs.index, classes))] = rows
